@@ -1,0 +1,1 @@
+"""A minimal terminal coding agent."""

@@ -1,0 +1,46 @@
+"""Errors whose message is written for a person or a model, and is shown without a traceback."""
+
+from typing import Literal
+
+ErrorKind = Literal["auth", "quota", "throttled", "overflow", "transient", "invalid"]
+
+
+class PithError(Exception):
+    """An expected failure. Its text names the cause and, where there is one, the fix."""
+
+
+class ToolError(PithError):
+    """A tool call failed; the model gets the text as an error result."""
+
+
+class Denied(PithError):
+    """A guard refused an operation."""
+
+
+class Halt(PithError):
+    """Ends the run once every open tool call has its result."""
+
+
+class ProviderError(PithError):
+    """A model request failed. `retry_after` is the wait in seconds that the server asked for."""
+
+    def __init__(
+        self, kind: ErrorKind, message: str, *, status: int | None = None, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.status = status
+        self.retry_after = retry_after
+
+    @property
+    def retryable(self) -> bool:
+        return self.kind in ("throttled", "transient")
+
+
+def explain(error: BaseException) -> str:
+    """Word any exception for a reader who will not see its traceback."""
+    if isinstance(error, PithError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return f"{type(error).__name__}: {error}"
