@@ -17,8 +17,11 @@ class Denied(PithError):
     """A guard refused an operation."""
 
 
-class Halt(PithError):
-    """Ends the run once every open tool call has its result."""
+class Cancelled(PithError):
+    """The user dismissed a question or stopped the work. Interfaces need not show it."""
+
+    def __init__(self, message: str = "Cancelled") -> None:
+        super().__init__(message)
 
 
 class ProviderError(PithError):

@@ -8,6 +8,7 @@ from pith.types.stream import StreamEvent
 from pith.types.usage import Usage
 
 CompactionReason = Literal["manual", "threshold", "overflow"]
+StartReason = Literal["startup", "reload", "new", "resume", "fork", "tree"]
 
 
 class Event(Record, frozen=True): ...
@@ -151,6 +152,14 @@ class ExtensionError(Event, frozen=True, tag="extension_error"):
     error: str
 
 
+class CommandResult(Event, frozen=True, tag="command_result"):
+    """What a slash command returned, and the same as plain text."""
+
+    command: str
+    text: str
+    data: Any
+
+
 class LocalEvent(Event, frozen=True):
     """Seen by extensions and in-process interfaces, but never written to a protocol stream."""
 
@@ -158,7 +167,7 @@ class LocalEvent(Event, frozen=True):
 class SessionStart(LocalEvent, frozen=True):
     """The agent is on another branch or session, or has just loaded: rebuild state that follows it."""
 
-    reason: Literal["startup", "reload", "new", "resume", "fork", "tree"]
+    reason: StartReason
 
 
 class ModelChanged(LocalEvent, frozen=True): ...

@@ -128,6 +128,7 @@ class ToolResultMessage(_Message, frozen=True, tag="toolResult"):
     details: Any = None
     usage: Usage | None = None
     nested_calls: Any = None
+    duration_ms: int | None = None
 
 
 class BashExecutionMessage(_Message, frozen=True, tag="bashExecution"):

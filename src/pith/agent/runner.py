@@ -1,0 +1,100 @@
+"""The one piece of work that an agent has in hand: a run, or something that must not overlap one."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Coroutine, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from msgspec import Struct
+
+from pith.agent.loop import Loop
+from pith.types.errors import Cancelled, PithError, explain
+from pith.types.events import AgentSettled
+from pith.types.messages import AssistantMessage, Message
+
+if TYPE_CHECKING:
+    from pith.agent.agent import Agent
+
+T = TypeVar("T")
+
+
+class Outcome(Struct, frozen=True):
+    """How a run ended, and the model's last reply in it."""
+
+    reply: AssistantMessage | None = None
+    aborted: bool = False
+    error: BaseException | None = None
+
+    @property
+    def text(self) -> str:
+        return self.reply.text if self.reply else ""
+
+
+class Runner:
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._task: asyncio.Task[Any] | None = None
+        self._idle = asyncio.Event()
+        self._idle.set()
+        self.loop: Loop | None = None
+        self.outcome = Outcome()
+
+    @property
+    def busy(self) -> bool:
+        return self._task is not None
+
+    def start(self, messages: Sequence[Message] = ()) -> None:
+        """Start a run on these messages, or on the queued ones."""
+        loop = self.loop = Loop(self._agent)
+        self._take(loop.run(messages), lambda task: self._settle(task, loop))
+
+    async def exclusive(self, work: Coroutine[Any, Any, T]) -> T:
+        if self._task is asyncio.current_task():
+            return await work
+        while self.busy:
+            await self.abort()
+        task = self._take(work, self._release)
+        try:
+            return await task
+        except asyncio.CancelledError:
+            caller = asyncio.current_task()
+            if caller and caller.cancelling():
+                raise
+            raise Cancelled from None
+
+    async def abort(self) -> None:
+        task = self._task
+        if task is None:
+            return
+        if task is asyncio.current_task():
+            raise PithError("A run cannot wait for its own end: raise an error to stop it")
+        # A second cancellation would cut short the first one's clean-up.
+        if not task.cancelling():
+            task.cancel()
+        await asyncio.wait([task])
+
+    async def wait(self) -> Outcome:
+        while self.busy:
+            await self._idle.wait()
+        return self.outcome
+
+    def _take(self, work: Coroutine[Any, Any, T], done: Callable[[asyncio.Task[T]], None]) -> asyncio.Task[T]:
+        task = self._task = asyncio.create_task(work)
+        self._idle.clear()
+        task.add_done_callback(done)
+        return task
+
+    def _settle(self, task: asyncio.Task[None], loop: Loop) -> None:
+        error = None if task.cancelled() else task.exception()
+        self.loop, self.outcome = None, Outcome(loop.reply, task.cancelled(), error)
+        self._release(task)
+        if not self.busy:
+            self._agent.hooks.emit(AgentSettled(task.cancelled(), explain(error) if error else None))
+
+    def _release(self, task: asyncio.Task[Any]) -> None:
+        self._task = None
+        if self._agent.queues and not (task.cancelling() or task.cancelled() or task.exception()):
+            self.start()
+        else:
+            self._idle.set()

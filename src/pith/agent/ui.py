@@ -1,0 +1,117 @@
+"""How commands and extensions reach the user. Each interface overrides what it can do."""
+
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Level = Literal["info", "warning", "error"]
+Mode = Literal["terminal", "print", "json", "rpc", "acp", "sdk", "console"]
+Lines = Sequence[str] | Callable[[int], Sequence[str]]  # fixed, or made for a width
+
+
+class Choice(Struct, frozen=True):
+    value: str
+    label: str = ""  # default: the value
+    detail: str = ""  # dim text beside the label
+    current: bool = False  # marked, and highlighted first
+    keywords: str = ""  # searched, but not shown
+
+
+Choices = Sequence[Choice | str]
+
+
+class Action(Struct, frozen=True):
+    """A key in a picker. `run` gets the highlighted value, and may ask further questions.
+
+    It returns new choices to show, or None to keep them. With `picks`, the value is then chosen.
+    """
+
+    key: str
+    label: str
+    run: Callable[[str], Awaitable[Choices | None]]
+    picks: bool = False
+
+
+def as_choices(choices: Choices) -> list[Choice]:
+    return [Choice(choice) if isinstance(choice, str) else choice for choice in choices]
+
+
+class UI:
+    """The interface with nobody in front of it: questions get no answer, and notes go to stderr."""
+
+    mode: Mode = "sdk"
+    can_ask = False
+
+    async def select(
+        self,
+        title: str,
+        choices: Choices,
+        *,
+        message: str = "",
+        diff: str = "",
+        actions: Sequence[Action] = (),
+        search: Callable[[str], Awaitable[Choices]] | None = None,
+    ) -> str | None:
+        """One choice's value. `message` and a unified `diff` are shown above the choices.
+
+        `search` finds the choices for what the user types, in place of fuzzy matching.
+        """
+        return None
+
+    async def select_many(self, title: str, choices: Choices) -> list[str] | None:
+        """Values ticked by the user, starting from the `current` ones."""
+        options = as_choices(choices)
+        ticked = {choice.value: choice.current for choice in options}
+        while True:
+            rows = [
+                Choice(c.value, f"[{'x' if ticked[c.value] else ' '}] {c.label or c.value}") for c in options
+            ]
+            value = await self.select(title, [Choice("", "Done"), *rows])
+            if not value:
+                return None if value is None else [value for value, on in ticked.items() if on]
+            ticked[value] = not ticked[value]
+
+    async def confirm(self, title: str, message: str = "") -> bool:
+        return await self.select(title, ["Yes", "No"], message=message) == "Yes"
+
+    async def input(self, title: str, placeholder: str = "", *, secret: bool = False) -> str | None:
+        return None
+
+    async def edit(self, title: str, prefill: str = "") -> str | None:
+        """Several lines of text."""
+        return await self.input(title, prefill)
+
+    async def custom(self, build: Callable[[Callable[[Any], None]], Any]) -> Any:
+        """Show the component that `build(done)` returns until it calls `done(value)`. Terminal only."""
+        return None
+
+    def notify(self, message: str, level: Level = "info") -> None:
+        prefix = "" if level == "info" else f"{level.capitalize()}: "
+        print(prefix + printable(message), file=sys.stderr, flush=True)
+
+    def progress(self, key: str, label: str | None, fraction: float | None = None) -> None:
+        """Show how far some work is; a None label ends it."""
+        self.set_status(key, label if fraction is None or not label else f"{label} {fraction:.0%}")
+
+    def set_status(self, key: str, text: str | None) -> None:
+        """A few words in the footer."""
+
+    def set_widget(self, key: str, lines: Lines | None, *, below: bool = False) -> None:
+        """Lines that stay above, or below, the editor."""
+
+    def set_footer(self, lines: Lines | None) -> None:
+        """Replace the footer."""
+
+    def set_title(self, title: str) -> None: ...
+
+    def set_editor_text(self, text: str) -> None: ...
+
+
+_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)])
+
+
+def printable(text: str) -> str:
+    """Text without the control characters that a terminal would obey."""
+    return text.translate(_CONTROLS)
