@@ -65,7 +65,7 @@ async def test_a_child_talks_over_pipes_until_the_workspace_closes(workspace):
 async def test_stop_kills_a_child_that_ignores_end_of_input(workspace):
     child = await workspace.start(["sleep", "100"])
     await child.stop(0.01)
-    assert child.returncode == -9
+    assert child.returncode in (-15, -9)
 
 
 async def test_a_missing_folder_or_a_nul_is_named(workspace):

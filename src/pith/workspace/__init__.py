@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from pith.types.lazy import exports
 
 __all__ = [
+    "LOG_LIMIT",
+    "MARKER",
     "RG",
     "Child",
     "Completed",
@@ -12,33 +14,48 @@ __all__ = [
     "Env",
     "Launch",
     "LocalWorkspace",
+    "Mask",
     "Process",
+    "Scrubber",
     "Stat",
     "Workspace",
     "WorkspaceWrapper",
+    "create_log",
     "decode_text",
     "encoding_of",
+    "file_batches",
+    "hide",
     "image_type",
     "list_files",
     "load_image",
+    "log_in_background",
+    "save_output",
 ]
 
 if TYPE_CHECKING:
+    from pith.workspace.background import log_in_background
     from pith.workspace.base import Completed, Env, Launch, Stat, Workspace, WorkspaceWrapper
     from pith.workspace.images import image_type, load_image
-    from pith.workspace.listing import RG, list_files
+    from pith.workspace.listing import RG, file_batches, list_files
     from pith.workspace.local import LocalWorkspace
+    from pith.workspace.log import LOG_LIMIT, create_log, save_output
+    from pith.workspace.mask import MARKER, Mask, hide
     from pith.workspace.process import Child, Process
+    from pith.workspace.scrub import Scrubber
     from pith.workspace.text import Encoding, decode_text, encoding_of
 else:
     __getattr__ = exports(
         __name__,
         {
             "pith.workspace.base": "Completed Env Launch Stat Workspace WorkspaceWrapper",
+            "pith.workspace.background": "log_in_background",
             "pith.workspace.images": "image_type load_image",
-            "pith.workspace.listing": "RG list_files",
+            "pith.workspace.listing": "RG file_batches list_files",
             "pith.workspace.local": "LocalWorkspace",
+            "pith.workspace.log": "LOG_LIMIT create_log save_output",
+            "pith.workspace.mask": "MARKER Mask hide",
             "pith.workspace.process": "Child Process",
+            "pith.workspace.scrub": "Scrubber",
             "pith.workspace.text": "Encoding decode_text encoding_of",
         },
     )

@@ -4,16 +4,25 @@ import binascii
 import io
 from typing import TYPE_CHECKING
 
+from msgspec import Struct, structs
+
 from pith.types.errors import PithError
 from pith.types.messages import Image
 
 if TYPE_CHECKING:
     from PIL.Image import Image as Picture
 
-MAX_SIDE = 2000
-MAX_BYTES = 3_500_000  # under 5 MB as base64
 _SENDABLE = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _ORIENTATION = 0x0112
+
+
+class ImageFit(Struct, frozen=True):
+    """A model's `inputLimits.images.resize`. `max_bytes` counts base64."""
+
+    max_width: int = 2000
+    max_height: int = 2000
+    max_bytes: int = 4_718_592
+    jpeg_quality: int = 80
 
 
 def image_type(data: bytes) -> str | None:
@@ -33,10 +42,10 @@ def image_type(data: bytes) -> str | None:
     return None
 
 
-def load_image(data: bytes, *, resize: bool = True) -> tuple[Image, str]:
+def load_image(data: bytes, *, resize: bool = True, limits: Struct | None = None) -> tuple[Image, str]:
     """An image block, and a note for the model if it was scaled. A damaged image raises `PithError`.
 
-    Large pictures take a while: call this in a thread.
+    `limits` is the model's `input_limits.images.resize`. Large pictures take a while: use a thread.
     """
     import warnings
 
@@ -44,6 +53,8 @@ def load_image(data: bytes, *, resize: bool = True) -> tuple[Image, str]:
     from PIL import ImageOps, UnidentifiedImageError
 
     mime_type = image_type(data)
+    given = structs.asdict(limits) if limits else {}
+    fit = ImageFit(**{name: value for name, value in given.items() if value})
     warnings.filterwarnings("ignore", module="PIL")
     try:
         picture: Picture = pillow.open(io.BytesIO(data))
@@ -55,12 +66,14 @@ def load_image(data: bytes, *, resize: bool = True) -> tuple[Image, str]:
     except (OSError, ValueError, SyntaxError, pillow.DecompressionBombError) as error:
         raise PithError(f"The image cannot be decoded: {error}") from error
     width, height = picture.size
-    too_large = resize and (max(width, height) > MAX_SIDE or len(data) > MAX_BYTES)
+    too_large = resize and (
+        width > fit.max_width or height > fit.max_height or len(data) * 4 / 3 > fit.max_bytes
+    )
     if too_large or rotated or mime_type not in _SENDABLE:
         if picture.mode.startswith("I;16"):
             picture = picture.point(lambda level: level / 256)
         picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
-        data, mime_type = _encode(picture, photo=mime_type == "image/jpeg", resize=resize)
+        data, mime_type = _encode(picture, fit, photo=mime_type == "image/jpeg", resize=resize)
     note = ""
     if picture.size != (width, height):
         note = (
@@ -70,15 +83,16 @@ def load_image(data: bytes, *, resize: bool = True) -> tuple[Image, str]:
     return Image(binascii.b2a_base64(data, newline=False).decode(), mime_type), note
 
 
-def _encode(picture: "Picture", *, photo: bool, resize: bool) -> tuple[bytes, str]:
+def _encode(picture: "Picture", fit: ImageFit, *, photo: bool, resize: bool) -> tuple[bytes, str]:
     """Shrinks `picture` in place until it fits. PNG keeps text sharp, so JPEG is the second choice."""
-    side = MAX_SIDE
+    if resize:
+        picture.thumbnail((fit.max_width, fit.max_height))
     while True:
-        if resize:
-            picture.thumbnail((side, side))
         for kind in ("jpeg",) if photo else ("png", "jpeg"):
             buffer = io.BytesIO()
-            (picture if kind == "png" else picture.convert("RGB")).save(buffer, kind, quality=85)
-            if not resize or buffer.tell() <= MAX_BYTES:
+            (picture if kind == "png" else picture.convert("RGB")).save(
+                buffer, kind, quality=fit.jpeg_quality
+            )
+            if not resize or buffer.tell() * 4 / 3 <= fit.max_bytes or max(picture.size) < 16:
                 return buffer.getvalue(), f"image/{kind}"
-        side = side * 3 // 4
+        picture.thumbnail((max(picture.size) * 3 // 4,) * 2)

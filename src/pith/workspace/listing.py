@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections.abc import AsyncGenerator
 from typing import TYPE_CHECKING
 
 from pith.workspace.base import Workspace
@@ -16,11 +17,21 @@ _GIT_FILES = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z"]
 
 async def list_files(workspace: Workspace, folder: str = ".") -> list[str]:
     """Paths relative to `folder`, in any order. Hidden files count; `.git` and ignored files do not."""
+    return [path async for batch in file_batches(workspace, folder) for path in batch]
+
+
+async def file_batches(workspace: Workspace, folder: str = ".") -> AsyncGenerator[list[str], None]:
+    """`list_files` as the files are found. To stop early, use `contextlib.aclosing`."""
     if await workspace.which("rg"):
-        return _names((await workspace.run([*RG, "--files", "--null"], cwd=folder)).stdout)
-    if await workspace.which("git") and (files := await _from_git(workspace, folder)):
-        return files
-    return await _walk(workspace, workspace.resolve(folder), "", [])
+        async with workspace.spawn([*RG, "--files", "--null"], cwd=folder, merge_stderr=False) as process:
+            rest = b""
+            async for chunk in process:
+                names, separator, rest = (rest + chunk).rpartition(b"\0")
+                yield _names(names + separator)
+    elif await workspace.which("git") and (files := await _from_git(workspace, folder)):
+        yield files
+    else:
+        yield await _walk(workspace, workspace.resolve(folder), "", [])
 
 
 def _names(output: bytes) -> list[str]:

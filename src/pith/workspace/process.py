@@ -157,17 +157,23 @@ class Child:
         return self._process.returncode
 
     async def stop(self, grace: float = 0.5) -> None:
-        """Close its input, give it `grace` seconds to leave, then kill it with all that it started."""
+        """Close its input, then send SIGTERM, then kill it with all that it started, `grace` seconds apart."""
         self.stdin.close()
         try:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.wait(), grace)
+            if grace and not await self._ends_within(grace):
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self.pid, signal.SIGTERM)
+                await self._ends_within(grace)
         finally:
             if self.pid in self._running:
                 self._running.remove(self.pid)
                 kill_tree(self.pid)
+        await self._ends_within(1)
+
+    async def _ends_within(self, seconds: float) -> bool:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.wait(), 1)
+            await asyncio.wait_for(self.wait(), seconds)
+        return self.returncode is not None
 
 
 def kill_tree(leader: int) -> None:

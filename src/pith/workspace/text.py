@@ -1,6 +1,7 @@
 """Between a file's bytes and its text."""
 
 import codecs
+import re
 
 from msgspec import Struct
 
@@ -11,31 +12,76 @@ _BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
+_WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
+_LEGACY = "cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp874 koi8_r cp932 euc_jp gb18030 big5 cp949"
+_CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
+_SAMPLE = 8000
+# A few accents fit several code pages about equally well, and are then most often Western.
+_WESTERN_BIAS = 0.02
 
 
 class Encoding(Struct, frozen=True):
     codec: str = "utf-8"
     bom: bytes = b""
 
+    @property
+    def wide(self) -> bool:
+        """Whether even ASCII takes several bytes."""
+        return self.codec in _WIDE
+
+    @property
+    def lossless(self) -> str:
+        """The error handler with which invalid bytes survive decoding and encoding."""
+        return "surrogatepass" if self.wide else "surrogateescape"
+
 
 def encoding_of(data: bytes) -> Encoding | None:
-    """None for binary data."""
+    """The encoding of a file or of its first part. None for binary data."""
     for bom, codec in _BOMS:
         if data.startswith(bom):
             return Encoding(codec, bom)
-    if b"\0" not in data:
-        try:
-            data.decode()
-            return Encoding()
-        except UnicodeDecodeError:
-            pass
-    from charset_normalizer import from_bytes
+    if b"\0" in data[:_SAMPLE]:
+        return _guess(data[:_SAMPLE], _WIDE)
+    if data.isascii():
+        return Encoding()
+    text = data.decode(errors="ignore")
+    invalid = len(data) - len(text.encode())
+    # Valid sequences hardly occur by chance, so a few stray bytes do not make it another encoding.
+    if not invalid or len(text) - len(text.encode("ascii", "ignore")) >= invalid:
+        return Encoding()
+    first = re.search(rb"[\x80-\xff]", data)
+    start = max(first.start() - 200, 0) if first else 0
+    lines = data[start : start + 100 * _SAMPLE].splitlines(keepends=True)
+    return _guess(b"".join(line for line in lines if not line.isascii())[: 4 * _SAMPLE], _LEGACY.split())
 
-    best = from_bytes(data).best()
-    return Encoding(best.encoding) if best else None
+
+def _guess(sample: bytes, candidates: list[str]) -> Encoding | None:
+    import chardet
+
+    scores = {
+        codecs.lookup(guess["encoding"]).name: guess["confidence"]
+        for guess in chardet.detect_all(
+            sample,
+            ignore_threshold=True,
+            include_encodings=candidates,
+            no_match_encoding=candidates[0],
+            prefer_superset=True,
+            compat_names=False,
+        )
+        if guess["encoding"]
+    }
+    if not scores:
+        return None
+    codec = max(scores, key=lambda name: scores[name] + _WESTERN_BIAS * (name == "cp1252"))
+    text = sample.decode(codec, "replace").encode()
+    controls = len(text) - len(text.translate(None, _CONTROLS))
+    return None if b"\0" in text or controls > len(text) / 50 else Encoding(codec)
 
 
 def decode_text(data: bytes) -> str | None:
-    """The text of a file in any common encoding, without its BOM. None for binary data."""
+    """The text of a file in any common encoding, with LF line ends and no BOM. None for binary data."""
     encoding = encoding_of(data)
-    return data[len(encoding.bom) :].decode(encoding.codec, "replace") if encoding else None
+    if encoding is None:
+        return None
+    text = data[len(encoding.bom) :].decode(encoding.codec, "replace")
+    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")

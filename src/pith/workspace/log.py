@@ -1,0 +1,36 @@
+"""Private, expiring files for output that is too long for the model."""
+
+import os
+import time
+from contextlib import suppress
+from typing import BinaryIO
+
+LOG_LIMIT = 16 << 20
+_FOLDER_LIMIT = 512 << 20
+_LIFETIME = 3 * 24 * 3600
+
+
+def create_log(data_dir: str, suffix: str = ".log") -> BinaryIO:
+    """A new file in `data_dir`/logs, whose `name` is its path. Older ones expire to make room."""
+    folder = os.path.join(data_dir, "logs")
+    for path in (data_dir, folder):
+        os.makedirs(path, 0o700, exist_ok=True)
+    _expire(folder)
+    path = os.path.join(folder, os.urandom(6).hex() + suffix)
+    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def save_output(data_dir: str, data: bytes, suffix: str = ".log") -> str:
+    """Keep `data` among the logs, and give its path."""
+    with create_log(data_dir, suffix) as file:
+        file.write(data)
+    return file.name
+
+
+def _expire(folder: str) -> None:
+    kept = 0
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:  # another process got there first
+        for entry in sorted(entries, key=lambda entry: -entry.stat().st_mtime):
+            kept += entry.stat().st_size
+            if kept > _FOLDER_LIMIT or entry.stat().st_mtime < time.time() - _LIFETIME:
+                os.unlink(entry.path)
