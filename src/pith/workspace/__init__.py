@@ -30,6 +30,7 @@ __all__ = [
     "load_image",
     "log_in_background",
     "save_output",
+    "shorten",
 ]
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
     from pith.workspace.images import image_type, load_image
     from pith.workspace.listing import RG, file_batches, list_files
     from pith.workspace.local import LocalWorkspace
-    from pith.workspace.log import LOG_LIMIT, create_log, save_output
+    from pith.workspace.log import LOG_LIMIT, create_log, save_output, shorten
     from pith.workspace.mask import MARKER, Mask, hide
     from pith.workspace.process import Child, Process
     from pith.workspace.scrub import Scrubber
@@ -52,7 +53,7 @@ else:
             "pith.workspace.images": "image_type load_image",
             "pith.workspace.listing": "RG file_batches list_files",
             "pith.workspace.local": "LocalWorkspace",
-            "pith.workspace.log": "LOG_LIMIT create_log save_output",
+            "pith.workspace.log": "LOG_LIMIT create_log save_output shorten",
             "pith.workspace.mask": "MARKER Mask hide",
             "pith.workspace.process": "Child Process",
             "pith.workspace.scrub": "Scrubber",

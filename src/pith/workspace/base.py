@@ -42,6 +42,8 @@ class Workspace(ABC):
     Failures are `OSError`s or `PithError`s.
     """
 
+    local = False  # whether its paths are those of this machine's disk
+
     def __init__(self, cwd: str) -> None:
         self.cwd = cwd
         self._running: set[int] = set()
@@ -136,6 +138,7 @@ class WorkspaceWrapper(Workspace):
     def __init__(self, inner: Workspace) -> None:
         super().__init__(inner.cwd)
         self.inner = inner
+        self.local = inner.local
         self._running = inner._running
 
     def check(self, path: str, *, writing: bool) -> None:

@@ -11,6 +11,8 @@ from pith.workspace.base import Env, Launch, Stat, Workspace
 class LocalWorkspace(Workspace):
     """`bin_dir` goes first on its processes' PATH: Pi keeps the `rg` that it downloads in such a folder."""
 
+    local = True
+
     def __init__(self, cwd: str, bin_dir: str | None = None) -> None:
         super().__init__(os.path.abspath(cwd))
         self._bin_dir = bin_dir

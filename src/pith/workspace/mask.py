@@ -6,7 +6,7 @@ MARKER = "[credential hidden by pith]"
 
 
 class Mask:
-    """`agent.state(Mask)` is the agent's own. Mask text before cutting it: half a secret is not recognised."""
+    """`agent.state(Mask)` is the agent's. Mask text before cutting it: half a secret goes unnoticed."""
 
     def __init__(self) -> None:
         self.source: Callable[[], Iterable[str]] = tuple

@@ -157,10 +157,10 @@ class Child:
         return self._process.returncode
 
     async def stop(self, grace: float = 0.5) -> None:
-        """Close its input, then send SIGTERM, then kill it with all that it started, `grace` seconds apart."""
+        """Close its input, send SIGTERM, and after `grace` seconds kill it with all that it started."""
         self.stdin.close()
         try:
-            if grace and not await self._ends_within(grace):
+            if grace and not await self._ends_within(min(grace, 0.1)):
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(self.pid, signal.SIGTERM)
                 await self._ends_within(grace)

@@ -1,7 +1,6 @@
 """Between a file's bytes and its text."""
 
 import codecs
-import re
 
 from msgspec import Struct
 
@@ -13,7 +12,8 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
-_LEGACY = "cp1252 cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp874 koi8_r cp932 euc_jp gb18030 big5 cp949"
+_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "koi8_r"]
+_EAST_ASIAN = ["cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"]
 _CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
 _SAMPLE = 8000
 # A few accents fit several code pages about equally well, and are then most often Western.
@@ -44,15 +44,25 @@ def encoding_of(data: bytes) -> Encoding | None:
         return _guess(data[:_SAMPLE], _WIDE)
     if data.isascii():
         return Encoding()
-    text = data.decode(errors="ignore")
-    invalid = len(data) - len(text.encode())
-    # Valid sequences hardly occur by chance, so a few stray bytes do not make it another encoding.
-    if not invalid or len(text) - len(text.encode("ascii", "ignore")) >= invalid:
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        start = data.rfind(b"\n", 0, max(error.start - _SAMPLE, 0)) + 1
+        start = max(start, error.start - 2 * _SAMPLE)
+    else:
         return Encoding()
-    first = re.search(rb"[\x80-\xff]", data)
-    start = max(first.start() - 200, 0) if first else 0
-    lines = data[start : start + 100 * _SAMPLE].splitlines(keepends=True)
-    return _guess(b"".join(line for line in lines if not line.isascii())[: 4 * _SAMPLE], _LEGACY.split())
+    sample = [line for line in data[start : start + 100 * _SAMPLE].splitlines(True) if not line.isascii()]
+    # A line is hardly ever valid UTF-8 by chance, so a few stray bytes do not make it another encoding.
+    valid = sum(map(_mostly_utf8, sample))
+    if 2 * valid >= len(sample):
+        return Encoding()
+    return _guess(b"".join(sample)[: 4 * _SAMPLE], _CODE_PAGES + _EAST_ASIAN)
+
+
+def _mostly_utf8(line: bytes) -> bool:
+    text = line.decode(errors="ignore")
+    invalid = len(line) - len(text.encode())
+    return len(text) - len(text.encode("ascii", "ignore")) > 4 * invalid
 
 
 def _guess(sample: bytes, candidates: list[str]) -> Encoding | None:
@@ -72,7 +82,9 @@ def _guess(sample: bytes, candidates: list[str]) -> Encoding | None:
     }
     if not scores:
         return None
-    codec = max(scores, key=lambda name: scores[name] + _WESTERN_BIAS * (name == "cp1252"))
+    codec = max(scores, key=scores.__getitem__)
+    if codec not in _EAST_ASIAN and scores.get("cp1252", -1) + _WESTERN_BIAS >= scores[codec]:
+        codec = "cp1252"
     text = sample.decode(codec, "replace").encode()
     controls = len(text) - len(text.translate(None, _CONTROLS))
     return None if b"\0" in text or controls > len(text) / 50 else Encoding(codec)
