@@ -1,0 +1,66 @@
+"""A toolkit for interfaces that live in the terminal's own scrollback. It knows nothing of agents."""
+
+from typing import TYPE_CHECKING
+
+from pith.types.lazy import exports
+
+__all__ = [
+    "CURSOR",
+    "Bindings",
+    "Editor",
+    "Key",
+    "MarkdownStream",
+    "Picker",
+    "Screen",
+    "Terminal",
+    "Theme",
+    "ThemeFile",
+    "active_theme",
+    "chop",
+    "clean",
+    "diff_lines",
+    "highlight",
+    "indent",
+    "link",
+    "markdown",
+    "pad",
+    "spread",
+    "table",
+    "truncate",
+    "width_of",
+    "wrap",
+]
+
+if TYPE_CHECKING:
+    from pith.term.bindings import Bindings
+    from pith.term.diff import diff_lines
+    from pith.term.editor import Editor
+    from pith.term.keys import Key
+    from pith.term.markdown_stream import MarkdownStream, markdown
+    from pith.term.picker import Picker
+    from pith.term.screen import Screen
+    from pith.term.syntax import highlight
+    from pith.term.tables import table
+    from pith.term.terminal import Terminal
+    from pith.term.text import CURSOR, chop, clean, indent, link, pad, spread, truncate, width_of, wrap
+    from pith.term.theme import Theme, active_theme
+    from pith.term.theme_file import ThemeFile
+else:
+    __getattr__ = exports(
+        __name__,
+        {
+            "pith.term.bindings": "Bindings",
+            "pith.term.diff": "diff_lines",
+            "pith.term.editor": "Editor",
+            "pith.term.keys": "Key",
+            "pith.term.markdown_stream": "MarkdownStream markdown",
+            "pith.term.picker": "Picker",
+            "pith.term.screen": "Screen",
+            "pith.term.syntax": "highlight",
+            "pith.term.tables": "table",
+            "pith.term.terminal": "Terminal",
+            "pith.term.text": "CURSOR chop clean indent link pad spread truncate width_of wrap",
+            "pith.term.theme": "Theme active_theme",
+            "pith.term.theme_file": "ThemeFile",
+        },
+    )

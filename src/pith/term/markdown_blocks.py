@@ -1,0 +1,86 @@
+"""How each kind of Markdown element looks."""
+
+from itertools import groupby
+
+from pith.term.markdown_tree import Node
+from pith.term.syntax import highlight
+from pith.term.tables import table
+from pith.term.text import chop, clean, indent, link, unstyled, wrap
+from pith.term.theme import Theme
+
+_BLOCKS = {"Paragraph", "Heading", "CodeBlock", "HtmlBlock", "BlockQuote", "List", "Item", "Table", "Rule"}
+
+
+class Painter:
+    def __init__(self, theme: Theme) -> None:
+        self.theme = theme
+
+    def block(self, node: Node, width: int) -> list[str]:
+        theme = self.theme
+        match node.kind:
+            case "Heading":
+                text = theme.bold(theme.fg("mdHeading", self._inline(node.children)))
+                return wrap(theme.underline(text) if node.data["level"] == "H1" else text, width)
+            case "CodeBlock":
+                code = self._inline(node.children)
+                return (
+                    self.code(highlight(code.removesuffix("\n"), node.language, theme), width) if code else []
+                )
+            case "BlockQuote":
+                bar = theme.fg("mdQuoteBorder", "│ ")
+                return [bar + theme.fg("mdQuote", line) for line in self._blocks(node.children, width - 2)]
+            case "List":
+                return [line for item in node.children for line in self.block(item, width)]
+            case "Item":
+                marker = "• " if node.data is None else f"{node.data}. "
+                lines = self._blocks(node.children, width - len(marker))
+                return indent(lines or [""], theme.fg("mdListBullet", marker))
+            case "Table":
+                rows = [[self._inline(cell.children) for cell in row.children] for row in node.children]
+                return table(rows, node.data, theme, width)
+            case "Rule":
+                return [theme.fg("mdHr", "─" * min(width, 40))]
+            case "Definition":
+                return wrap(theme.fg("mdLinkUrl", node.data), width)
+        return wrap(self._inline(node.children).removesuffix("\n"), width)
+
+    def code(self, lines: list[str], width: int) -> list[str]:
+        """Indented and unframed, so that it can be copied from the screen."""
+        return [f"  {row}" for line in lines for row in chop(line, width - 2)]
+
+    def _blocks(self, nodes: list[Node], width: int) -> list[str]:
+        lines: list[str] = []
+        for is_block, run in groupby(nodes, lambda node: node.kind in _BLOCKS):
+            for node in run if is_block else [Node("Paragraph", children=list(run))]:
+                lines += [""] * bool(lines and node.kind != "List") + self.block(node, width)
+        return lines
+
+    def _inline(self, nodes: list[Node]) -> str:
+        return "".join(map(self._span, nodes))
+
+    def _span(self, node: Node) -> str:
+        theme = self.theme
+        match node.kind:
+            case "Text" | "Html" | "InlineHtml":
+                return clean(node.data)  # again, since an entity can spell a control character
+            case "Code":
+                return theme.fg("mdCode", node.data) if theme.capabilities.color else f"`{node.data}`"
+            case "SoftBreak" | "HardBreak":
+                return "\n"
+            case "TaskListMarker":
+                return theme.fg("success", "[x] ") if node.data else "[ ] "
+            case "Emphasis":
+                return theme.italic(self._inline(node.children))
+            case "Strong":
+                return theme.bold(self._inline(node.children))
+            case "Strikethrough":
+                return theme.strike(self._inline(node.children))
+            case "Link" | "Image":
+                return self._link(self._inline(node.children), clean(node.data["dest_url"]))
+        return self._inline(node.children)
+
+    def _link(self, label: str, url: str) -> str:
+        text = self.theme.underline(self.theme.fg("mdLink", label or url))
+        if self.theme.capabilities.hyperlinks and url.startswith(("https://", "http://", "mailto:")):
+            return link(text, url)
+        return text if unstyled(text) == url else f"{text} {self.theme.fg('mdLinkUrl', f'({url})')}"
