@@ -59,21 +59,6 @@ def test_any_keys_leave_rows_that_fit_and_one_cursor():
     rng, editor = random.Random(2), Editor()
     named = ["left", "right", "up", "down", "backspace", "pageup", "alt+y", "alt+f", "alt+b"]
     named += [f"ctrl+{letter}" for letter in "wky-j"]
-        "left",
-        "right",
-        "up",
-        "down",
-        "ctrl+w",
-        "ctrl+k",
-        "ctrl+y",
-        "alt+y",
-        "ctrl+-",
-        "ctrl+j",
-        "alt+f",
-        "alt+b",
-        "backspace",
-        "pageup",
-    ]
     for _ in range(1500):
         press(
             editor, rng.choice([f"<{rng.choice(named)}>", rng.choice(["日本", "word ", "👩‍💻", "\t", "x"])])
