@@ -1,0 +1,69 @@
+"""What extensions use of settings, resources and packages."""
+
+from typing import TYPE_CHECKING
+
+from pith import config
+
+if TYPE_CHECKING:
+    from pith.config import (
+        GLOBAL_ONLY,
+        KINDS,
+        Config,
+        Document,
+        FileLock,
+        Kind,
+        Layer,
+        Manifest,
+        Package,
+        PackageEntry,
+        Resource,
+        SaveScope,
+        Settings,
+        Source,
+        closest,
+        edit_json,
+        find_resources,
+        install_requirements,
+        listed_packages,
+        parse_source,
+        read_document,
+        read_json,
+        saved_decision,
+        unknown_keys,
+        update_json,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in __all__:
+            return getattr(config, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+__all__ = [
+    "GLOBAL_ONLY",
+    "KINDS",
+    "Config",
+    "Document",
+    "FileLock",
+    "Kind",
+    "Layer",
+    "Manifest",
+    "Package",
+    "PackageEntry",
+    "Resource",
+    "SaveScope",
+    "Settings",
+    "Source",
+    "closest",
+    "edit_json",
+    "find_resources",
+    "install_requirements",
+    "listed_packages",
+    "parse_source",
+    "read_document",
+    "read_json",
+    "saved_decision",
+    "unknown_keys",
+    "update_json",
+]

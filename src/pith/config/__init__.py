@@ -1,0 +1,67 @@
+"""Settings, project trust and resources, in Pi's places and formats."""
+
+from typing import TYPE_CHECKING
+
+from pith.types.lazy import exports
+
+if TYPE_CHECKING:
+    from pith.config.config import KINDS, Config, Kind, SaveScope
+    from pith.config.files import read_json
+    from pith.config.frontmatter import Document, read_document
+    from pith.config.layers import Layer, unknown_keys
+    from pith.config.lock import FileLock
+    from pith.config.mistakes import closest
+    from pith.config.packages import Manifest, Package, listed_packages
+    from pith.config.requirements import install_requirements
+    from pith.config.resources import Resource, find_resources
+    from pith.config.settings import GLOBAL_ONLY, PackageEntry, Settings
+    from pith.config.sources import Source, parse_source
+    from pith.config.trust import saved_decision
+    from pith.config.update import edit_json, update_json
+else:
+    __getattr__ = exports(
+        __name__,
+        {
+            "pith.config.config": "Config Kind KINDS SaveScope",
+            "pith.config.files": "read_json",
+            "pith.config.frontmatter": "Document read_document",
+            "pith.config.layers": "Layer unknown_keys",
+            "pith.config.lock": "FileLock",
+            "pith.config.mistakes": "closest",
+            "pith.config.packages": "Manifest Package listed_packages",
+            "pith.config.requirements": "install_requirements",
+            "pith.config.resources": "Resource find_resources",
+            "pith.config.settings": "GLOBAL_ONLY PackageEntry Settings",
+            "pith.config.sources": "Source parse_source",
+            "pith.config.update": "edit_json update_json",
+            "pith.config.trust": "saved_decision",
+        },
+    )
+
+__all__ = [
+    "GLOBAL_ONLY",
+    "KINDS",
+    "Config",
+    "Document",
+    "FileLock",
+    "Kind",
+    "Layer",
+    "Manifest",
+    "Package",
+    "PackageEntry",
+    "Resource",
+    "SaveScope",
+    "Settings",
+    "Source",
+    "closest",
+    "edit_json",
+    "find_resources",
+    "install_requirements",
+    "listed_packages",
+    "parse_source",
+    "read_document",
+    "read_json",
+    "saved_decision",
+    "unknown_keys",
+    "update_json",
+]

@@ -1,0 +1,70 @@
+"""Markdown with front matter, read as people write it rather than as YAML demands."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from pith.config.files import read_bytes
+from pith.types.errors import PithError
+
+_FRAME = r"\A\s*---[ \t]*\n(.*?)^(?:---+|\.\.\.)[ \t]*$"
+_FIELD = r"""(?m)^["']?([\w.-]+)["']?[ \t]*:(.*(?:\n(?![\w.-]+[ \t]*:|["'][\w.-]+["']:|#).*)*)"""
+
+
+class Document(msgspec.Struct, frozen=True):
+    """Each field is parsed alone and when asked for, so an odd one spoils no other and costs nothing."""
+
+    fields: dict[str, str]
+    body: str
+
+    def text(self, key: str) -> str:
+        """A field as text, or "". An unquoted one stands as typed: `Use when: ...`, `[file]`, `#12`."""
+        first, _, rest = self.fields.get(key, "").partition("\n")
+        first, lines = first.strip(), [line.strip() for line in rest.split("\n")]
+        if re.fullmatch(r"[|>][-+\d]*(\s+#.*)?", first):
+            return ("\n" if first[0] == "|" else " ").join(lines).strip()
+        value = " ".join(filter(None, [first, *lines]))
+        if not value.startswith(('"', "'")):
+            return re.sub(r"(^|\s)#\s.*", "", value).strip()
+        if value[-1] == value[0] and value.count(value[0]) == 2 and "\\" not in value:
+            return value[1:-1].strip()
+        parsed = self.get(key)
+        return parsed.strip() if isinstance(parsed, str) else value
+
+    def flag(self, key: str) -> bool:
+        return self.text(key).lower() in ("true", "yes", "on")
+
+    def names(self, key: str) -> list[str]:
+        """A field that lists words, as `a, b`, `a b`, `[a, b]` or a line for each."""
+        return [word for word in re.split(r"""[\s,\[\]"']+""", self.text(key)) if word not in ("", "-")]
+
+    def get(self, key: str) -> Any:
+        """A field as YAML; None if it is absent or no valid YAML."""
+        import yaml
+
+        try:
+            return yaml.safe_load(f"value: {self.fields.get(key, '')}\n")["value"]
+        except (yaml.YAMLError, ValueError, RecursionError):
+            return None
+
+
+def read_document(path: str) -> Document:
+    data = read_bytes(path)
+    if data is None:
+        raise PithError(f"{path}: no such file")
+    try:
+        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise PithError(f"{path}: not UTF-8 text; save the file as UTF-8") from None
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    frame = re.match(_FRAME, text, re.S | re.M)
+    if frame is None:
+        if re.match(r"\s*---[ \t]*\n\s*[\w-]+:", text):
+            raise PithError(f"{path}: the front matter has no closing --- line")
+        return Document({}, text.strip())
+    fields = {key.lower(): value for key, value in re.findall(_FIELD, frame[1])}
+    # Two rules with prose between them are part of the body.
+    prose = not fields and any(line.strip()[:1] not in "#" for line in frame[1].split("\n"))
+    return Document(fields, (text if prose else text[frame.end() :]).strip())
