@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         Settings,
         Source,
         closest,
+        convert,
         edit_json,
         find_resources,
         install_requirements,
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
         read_document,
         read_json,
         saved_decision,
+        unknown_key,
         unknown_keys,
         update_json,
     )
@@ -56,6 +58,7 @@ __all__ = [
     "Settings",
     "Source",
     "closest",
+    "convert",
     "edit_json",
     "find_resources",
     "install_requirements",
@@ -64,6 +67,7 @@ __all__ = [
     "read_document",
     "read_json",
     "saved_decision",
+    "unknown_key",
     "unknown_keys",
     "update_json",
 ]

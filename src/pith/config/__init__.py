@@ -6,11 +6,11 @@ from pith.types.lazy import exports
 
 if TYPE_CHECKING:
     from pith.config.config import KINDS, Config, Kind, SaveScope
-    from pith.config.files import read_json
+    from pith.config.files import convert, read_json
     from pith.config.frontmatter import Document, read_document
     from pith.config.layers import Layer, unknown_keys
     from pith.config.lock import FileLock
-    from pith.config.mistakes import closest
+    from pith.config.mistakes import closest, unknown_key
     from pith.config.packages import Manifest, Package, listed_packages
     from pith.config.requirements import install_requirements
     from pith.config.resources import Resource, find_resources
@@ -23,11 +23,11 @@ else:
         __name__,
         {
             "pith.config.config": "Config Kind KINDS SaveScope",
-            "pith.config.files": "read_json",
+            "pith.config.files": "convert read_json",
             "pith.config.frontmatter": "Document read_document",
             "pith.config.layers": "Layer unknown_keys",
             "pith.config.lock": "FileLock",
-            "pith.config.mistakes": "closest",
+            "pith.config.mistakes": "closest unknown_key",
             "pith.config.packages": "Manifest Package listed_packages",
             "pith.config.requirements": "install_requirements",
             "pith.config.resources": "Resource find_resources",
@@ -54,6 +54,7 @@ __all__ = [
     "Settings",
     "Source",
     "closest",
+    "convert",
     "edit_json",
     "find_resources",
     "install_requirements",
@@ -62,6 +63,7 @@ __all__ = [
     "read_document",
     "read_json",
     "saved_decision",
+    "unknown_key",
     "unknown_keys",
     "update_json",
 ]
