@@ -1,0 +1,48 @@
+"""Which models there are, and the credentials that reach them."""
+
+from typing import TYPE_CHECKING
+
+from pith.types.lazy import exports
+
+if TYPE_CHECKING:
+    from pith.llm.providers.browser import RedirectListener, open_browser
+    from pith.llm.providers.credentials import Credential
+    from pith.llm.providers.local import Server
+    from pith.llm.providers.models_dev import update_catalogue
+    from pith.llm.providers.oauth import sign_in
+    from pith.llm.providers.provider import Provider
+    from pith.llm.providers.registry import NO_MODEL, Providers
+    from pith.llm.providers.values import expand_value, resolve_value, variables_in
+    from pith.llm.providers.web import bearer, fetch_json
+else:
+    __getattr__ = exports(
+        __name__,
+        {
+            "pith.llm.providers.browser": "RedirectListener open_browser",
+            "pith.llm.providers.credentials": "Credential",
+            "pith.llm.providers.local": "Server",
+            "pith.llm.providers.models_dev": "update_catalogue",
+            "pith.llm.providers.oauth": "sign_in",
+            "pith.llm.providers.provider": "Provider",
+            "pith.llm.providers.registry": "NO_MODEL Providers",
+            "pith.llm.providers.values": "expand_value resolve_value variables_in",
+            "pith.llm.providers.web": "bearer fetch_json",
+        },
+    )
+
+__all__ = [
+    "NO_MODEL",
+    "Credential",
+    "Provider",
+    "Providers",
+    "RedirectListener",
+    "Server",
+    "bearer",
+    "expand_value",
+    "fetch_json",
+    "open_browser",
+    "resolve_value",
+    "sign_in",
+    "update_catalogue",
+    "variables_in",
+]

@@ -1,0 +1,100 @@
+"""The shape of models.json."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+import msgspec
+
+from pith.llm.model import Compat, Model
+from pith.llm.providers.vendors import Fields
+from pith.types.errors import PithError
+from pith.types.json import Record
+
+T = TypeVar("T")
+
+# Valid in Pi's file, and without effect here.
+_IGNORED = """
+    oauth imageModelOverrides classifierModelOverrides output allowedFallbackModels imageInput
+    sendImageOptInHeader supportsAdditionalTools supportsMessageThreads supportsMidConvoToolAdditions
+    supportsMidConvoToolChanges supportsOpenAIGrammarTools supportsStrictMode supportsStrictTools
+    supportsToolSearch
+"""
+
+
+class ProviderConfig(Record, frozen=True):
+    name: str | None = None
+    base_url: str | None = None
+    api_key: str | None = None
+    api: str | None = None
+    headers: dict[str, str] = {}
+    compat: Fields = {}
+    auth_header: bool = False
+    models: list[Fields] = []
+    model_overrides: dict[str, Fields] = {}
+
+    @property
+    def chat_models(self) -> dict[str, Fields]:
+        return {entry["id"]: entry for entry in self.models if entry.get("type", "chat") == "chat"}
+
+
+class ModelsFile(Record, frozen=True):
+    providers: dict[str, Fields] = {}
+
+
+def merge(base: Fields, *layers: Fields) -> Fields:
+    """Objects merge key by key, at any depth; other values are replaced."""
+    merged = dict(base)
+    for layer in layers:
+        for key, value in layer.items():
+            below = merged.get(key)
+            merged[key] = (
+                merge(below, value) if isinstance(below, dict) and isinstance(value, dict) else value
+            )
+    return merged
+
+
+def parse_provider(fields: Fields, where: str) -> ProviderConfig:
+    """Check every type now, so that a mistake names its place rather than fail a later request."""
+    config = convert(fields, ProviderConfig, where)
+    convert(config.compat, Compat, f"{where}.compat")
+    for place, entry in _model_entries(config, where):
+        model = convert({"api": "", "provider": "", "baseUrl": "", **entry}, Model, place)
+        convert(entry.get("headers", {}), dict[str, str], f"{place}.headers")
+        if not model.id or min(model.context_window, model.max_tokens) < 1:
+            raise PithError(
+                f"{place}: id must not be empty, and contextWindow and maxTokens must be positive"
+            )
+    return config
+
+
+def misspellings(fields: Fields, config: ProviderConfig, where: str) -> Iterator[str]:
+    yield from _unknown(fields, ProviderConfig.__struct_encode_fields__, where)
+    yield from _unknown(config.compat, Compat.__struct_encode_fields__, f"{where}.compat")
+    for place, entry in _model_entries(config, where):
+        yield from _unknown(entry, (*Model.__struct_encode_fields__, "type", "headers"), place)
+        yield from _unknown(entry.get("compat", {}), Compat.__struct_encode_fields__, f"{place}.compat")
+
+
+def _model_entries(config: ProviderConfig, where: str) -> Iterator[tuple[str, Fields]]:
+    for index, entry in enumerate(config.models):
+        if entry.get("type") not in ("image", "classifier"):
+            yield f"{where}.models[{index}]", entry
+    for model_id, entry in config.model_overrides.items():
+        yield f"{where}.modelOverrides.{model_id}", {**entry, "id": model_id}
+
+
+def _unknown(keys: Iterable[str], known: tuple[str, ...], where: str) -> Iterator[str]:
+    for key in keys:
+        if key not in known and key not in _IGNORED.split():
+            from difflib import get_close_matches
+
+            hint = "".join(f'; did you mean "{near}"?' for near in get_close_matches(key, known, 1))
+            yield f'{where}: unknown key "{key}"{hint}'
+
+
+def convert(value: object, kind: type[T], where: str) -> T:
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        problem, _, path = str(error).partition(" - at `$")
+        raise PithError(f"{where}{path.rstrip('`')}: {problem}") from None

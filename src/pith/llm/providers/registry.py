@@ -1,0 +1,206 @@
+"""`Providers`: every provider that is built in, configured or registered, behind one object."""
+
+import os
+from collections.abc import Mapping
+from functools import cache, partial
+from typing import Any
+
+from pith.llm.model import Auth, Model
+from pith.llm.providers import patterns
+from pith.llm.providers.access import Access
+from pith.llm.providers.credentials import CredentialStore, JsonWriter, ReadJson, read_plain_json
+from pith.llm.providers.models_file import (
+    ModelsFile,
+    ProviderConfig,
+    convert,
+    merge,
+    misspellings,
+    parse_provider,
+)
+from pith.llm.providers.patterns import Selection
+from pith.llm.providers.provider import Provider
+from pith.llm.providers.vendors import Fields, load_catalogue, table, vendors
+from pith.types.errors import PithError
+
+NO_MODEL = """\
+No model is set up. Set a key such as ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY,
+or sign in with `pith auth login openai` (ChatGPT) or `pith auth login openrouter`,
+or start Ollama, llama.cpp, LM Studio or vLLM on this machine."""
+
+_RENAMED = {"azure-openai-responses": "azure"}
+
+
+class Providers:
+    """Without `agent_dir` it knows the built-in providers and the environment alone.
+
+    To store and refresh credentials it needs a `writer`: pass the module `pith.config`.
+    """
+
+    def __init__(
+        self,
+        agent_dir: str | None = None,
+        *,
+        env: Mapping[str, str] | None = None,
+        read_json: ReadJson | None = None,
+        writer: JsonWriter | None = None,
+        offline: bool = False,
+        proxy: str | None = None,
+    ) -> None:
+        self.agent_dir = agent_dir
+        self.env = os.environ if env is None else env
+        self.offline = offline
+        self.warnings: list[str] = []
+        self._read_json = read_json or read_plain_json
+        self.credentials = CredentialStore(agent_dir, self._read_json, writer)
+        self.access = Access(self.credentials, self.env, proxy)
+        self._registered: dict[str, Fields] = {}
+        self._configured: dict[str, Fields] = {}
+        self._providers: dict[str, Provider] = {}
+        self.reload()
+
+    def reload(self) -> None:
+        """Read models.json, auth.json and the catalogue again. On an error, nothing changes."""
+        configured = self._read_models_file()
+        self.credentials.reload()
+        self._configured = configured
+        self._catalogue = cache(partial(load_catalogue, self.agent_dir))
+        previous = self._providers
+        self._providers = {name: self._build(name) for name in (*vendors(), *configured, *self._registered)}
+        for name, provider in self._providers.items():
+            if name in previous and provider.servers == previous[name].servers:
+                provider.discovered = previous[name].discovered
+
+    def register(self, name: str, config: Mapping[str, Any]) -> None:
+        """Add a provider, or change one, in the shape of a models.json entry. models.json wins over it."""
+        parse_provider(dict(config), f"provider {name}")
+        self._registered[name] = dict(config)
+        self._providers[name] = self._build(name)
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+
+    # Providers
+
+    def all(self) -> list[Provider]:
+        """In order of preference. Credentials that may be there for other purposes come last."""
+        return sorted(self._providers.values(), key=lambda provider: provider.vendor.ambient)
+
+    def usable(self) -> list[Provider]:
+        return [provider for provider in self.all() if self.access.source(provider)]
+
+    def find(self, name: str) -> Provider | None:
+        return self._providers.get(name) or self._providers.get(_RENAMED.get(name, name.lower()))
+
+    def unsupported(self, name: str) -> str | None:
+        """Why one of Pi's providers is not offered."""
+        return table().unsupported.get(name)
+
+    def provider(self, name: str) -> Provider:
+        if found := self.find(name):
+            return found
+        from difflib import get_close_matches
+
+        hint = "".join(f' Did you mean "{near}"?' for near in get_close_matches(name, self._providers, 1))
+        raise PithError(self.unsupported(name) or f'Unknown provider "{name}".{hint}')
+
+    # Models
+
+    def get(self, provider: str, id: str) -> Model:
+        found = self.provider(provider)
+        model = found.model(id)
+        if not found.has(id) and not found.local and id not in found.config.model_overrides:
+            relative = found.relative(id)
+            assumed = f"the limits and prices of {relative}" if relative else "a 128K window and no price"
+            remedy = "`pith update --models` may add it" if found.built_in else "add it to models.json"
+            self.warn(f"{model.key} is not a listed model; assuming {assumed} ({remedy}).")
+        return model
+
+    def available(self) -> list[Model]:
+        return [model for provider in self.usable() for model in provider.models()]
+
+    def resolve(self, pattern: str, provider: str | None = None) -> Selection:
+        return patterns.resolve(self, pattern, provider)
+
+    def scope(self, names: list[str]) -> list[Selection]:
+        return patterns.scope(self, names)
+
+    async def default(self) -> Model | None:
+        """The usual model of the first provider with credentials, else one from a local server."""
+        model = self._first_default()
+        if model is None and not self.offline:
+            await self.discover()
+            model = self._first_default()
+        return model
+
+    # Local servers
+
+    async def discover(self, *names: str) -> None:
+        """Ask these local servers for their models; by default, all of them."""
+        from pith.llm.providers.local import discover
+
+        await discover(self.access, [p for p in self.all() if p.local and (not names or p.id in names)])
+
+    async def prepare(self, *patterns: str | None) -> None:
+        """Ask the local servers that these providers or model patterns name, if models.json leaves room."""
+        named = (self.find(pattern.partition("/")[0]) for pattern in patterns if pattern)
+        local = [p.id for p in named if p and p.local and not p.config.models and not p.discovered]
+        if local:
+            await self.discover(*local)
+
+    async def measure(self, model: Model) -> Model:
+        """The model with its real window, which a local server settles only as it loads the model."""
+        provider = self.find(model.provider)
+        if provider is None or not provider.discovered or provider.declares(model.id):
+            return model
+        from pith.llm.providers.local import load
+
+        await load(self.access, provider, model.id)
+        return provider.model(model.id)
+
+    # Credentials
+
+    def has_credentials(self, provider: str) -> bool:
+        found = self.find(provider)
+        return found is not None and self.access.source(found) is not None
+
+    async def authenticate(self, model: Model) -> Auth:
+        provider = self.find(model.provider) or self._build(model.provider)
+        return await self.access.authenticate(provider, model)
+
+    def override_key(self, provider: str, key: str) -> None:
+        self.access.overrides[self.provider(provider).id] = key
+
+    def key_variables(self) -> set[str]:
+        """The names of the environment variables that may hold a credential."""
+        return self.access.key_variables(self.all())
+
+    def secrets(self) -> set[str]:
+        """Every credential known so far. Runs no command, and leaves out placeholders such as `ollama`."""
+        return self.access.secrets(self.all())
+
+    def _first_default(self) -> Model | None:
+        defaults = (p.default_model() for p in self.all() if self.access.source(p))
+        return next(filter(None, defaults), None)
+
+    def _read_models_file(self) -> dict[str, Fields]:
+        if self.agent_dir is None:
+            return {}
+        path = os.path.join(self.agent_dir, "models.json")
+        file: ModelsFile = self._read_json(path, ModelsFile) or ModelsFile()
+        for name, fields in file.providers.items():
+            where = f"{path}: providers.{name}"
+            for warning in misspellings(fields, parse_provider(fields, where), where):
+                self.warn(warning)
+        return {_RENAMED.get(name, name): fields for name, fields in file.providers.items()}
+
+    def _build(self, name: str) -> Provider:
+        registered, configured = self._registered.get(name, {}), self._configured.get(name, {})
+        config = ProviderConfig()
+        if registered or configured:
+            models = [*registered.get("models", ()), *configured.get("models", ())]
+            config = convert(merge(registered, configured, {"models": models}), ProviderConfig, name)
+        provider = Provider(name, config, self._catalogue)
+        if provider.local:
+            provider.locate(self.access.variables(provider))
+        return provider
