@@ -21,7 +21,7 @@ from pith.session.entries import (
 )
 from pith.session.file import SessionBusy
 from pith.session.session import Session
-from pith.session.store import SessionStore
+from pith.session.store import NoSuchSession, SessionStore
 from pith.types.lazy import exports
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ __all__ = [
     "MessageEntry",
     "ModelChange",
     "NameChange",
+    "NoSuchSession",
     "Node",
     "OtherEntry",
     "Session",

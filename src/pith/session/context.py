@@ -74,10 +74,14 @@ class Context:
             if isinstance(entry, ContextEdit):
                 self.measured_from = len(self.messages)
 
-    def restore_choices(self, entries: Iterable[Entry]) -> None:
-        """Take the model and the thinking level from these entries, oldest first."""
+    def restore_choices(self, newest_first: Iterable[Entry], thinking_changes: Iterable[Entry]) -> None:
+        """Find the model and the thinking level, reading no further back than is needed."""
         self.model = self.thinking = None
-        for entry in entries:
+        for entry in newest_first:
+            self._note_choice(entry)
+            if self.model:
+                break
+        for entry in thinking_changes:
             self._note_choice(entry)
 
     def _push(self, entry_id: str, message: Message) -> None:

@@ -25,4 +25,5 @@ def copy(source: Log, numbers: Sequence[int], header: Header, path: str | None) 
         log = Log()
         for line in lines:
             log.hold(line)
+    log.warnings += source.warnings
     return log

@@ -24,11 +24,12 @@ class SessionFile:
 
     def __init__(self, path: str, flags: int) -> None:
         self.path = path
+        self.writable = bool(flags & os.O_RDWR)
         self._fd = os.open(path, flags | os.O_NONBLOCK, 0o600)
         try:
             if not stat.S_ISREG(self.status().st_mode):
                 raise PithError(f"{path} is not a session file")
-            if flags & os.O_RDWR:
+            if self.writable:
                 self._lock()
         except PithError:
             self.close()
@@ -95,7 +96,7 @@ class SessionFile:
         return os.lseek(self._fd, 0, os.SEEK_CUR) - len(line)
 
     def close(self) -> None:
-        fd, self._fd = self._fd, -1
+        fd, self._fd, self.writable = self._fd, -1, False
         if fd >= 0:
             os.close(fd)
 

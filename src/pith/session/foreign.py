@@ -24,7 +24,8 @@ def salvage(line: bytes) -> Entry:
     elif "content" in fields:
         attempts = [{**fields, **_familiar(fields)}]
     elif "summary" in fields:
-        attempts = [{**fields, "usage": None, "tokensBefore": 0}]
+        plain = {**fields, "usage": None, "tokensBefore": 0}
+        attempts = [fields, plain, {**plain, "systemMessage": None}]
     for attempt in attempts:
         try:
             entry: Entry = msgspec.convert(attempt, KnownEntry, strict=False)
@@ -47,7 +48,7 @@ def _familiar(message: dict[str, Any]) -> dict[str, Any]:
 
 def upgrade(lines: Iterable[bytes], version: int) -> Iterator[bytes]:
     """The lines of a version 1 or 2 file as version 3. Those that cannot be read pass through."""
-    count = 0  # version 1 refers to entries by position, the header being 0
+    ids: list[object] = [None]  # version 1 refers to entries by position, the header being 0
     for line in lines:
         try:
             fields = decode(line.removeprefix(b"\xef\xbb\xbf"), decoder(dict))
@@ -57,11 +58,10 @@ def upgrade(lines: Iterable[bytes], version: int) -> Iterator[bytes]:
         if fields.get("type") == "session":
             fields["version"] = VERSION
         elif version < 2:
-            count += 1
-            link = {"id": f"{count:08x}", "parentId": f"{count - 1:08x}" if count > 1 else None}
-            fields = {"type": fields.get("type"), **link, **fields} | link
-            if isinstance(kept := fields.pop("firstKeptEntryIndex", None), int):
-                fields["firstKeptEntryId"] = f"{kept:08x}"
+            fields = {"type": fields.get("type"), "id": f"{len(ids):08x}", "parentId": ids[-1], **fields}
+            ids.append(fields["id"])
+            if (kept := fields.pop("firstKeptEntryIndex", None)) in range(1, len(ids)):
+                fields["firstKeptEntryId"] = ids[int(kept)]
         message = fields.get("message")
         if isinstance(message, dict) and message.get("role") == "hookMessage":
             message["role"] = "custom"

@@ -1,24 +1,15 @@
 """A stored session in brief, read without opening it as a tree."""
 
-import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 
 from pith.session.entries import UNREADABLE, Header, decoder
 from pith.types.json import Record, decode
 
+_USUAL = b'{"type":"message"'
 _HEAD = 200  # a line's type and role lie within this many bytes
-
-
-class SessionInfo(Record, frozen=True):
-    """`modified` is in seconds since the epoch."""
-
-    path: str
-    id: str
-    cwd: str
-    name: str | None
-    first_message: str
-    message_count: int
-    modified: float
-    parent_session: str | None = None
 
 
 class _Block(Record, frozen=True):
@@ -40,35 +31,44 @@ class _Line(Record, frozen=True):
     message: _Message = _Message()
 
 
-def describe(path: str, header: Header, query: str) -> SessionInfo | None:
-    """None unless each word of the query is in the name, id, folder, or what user or model said."""
-    name, first, count = None, "", 0
-    missing = _not_in(f"{header.id} {header.cwd}", query.casefold().split())
-    try:
-        with open(path, "rb", 1 << 16) as file:
-            modified = os.fstat(file.fileno()).st_mtime
-            for line in file:
-                head = line[:_HEAD]
-                if b'"message"' in head:
-                    count += 1
-                    if (missing or not first) and b'"toolResult"' not in head:
-                        message = _parse(line).message
-                        if message.role in ("user", "assistant"):
-                            missing = _not_in(message.text, missing)
-                        if message.role == "user" and not first:
-                            first = " ".join(message.text[:1000].split())[:200]
-                elif b'"session_info"' in head and (entry := _parse(line)).type == "session_info":
-                    name = (entry.name or "").strip() or None
-    except OSError:
-        return None
-    if _not_in(name or "", missing):
-        return None
-    return SessionInfo(path, header.id, header.cwd, name, first, count, modified, header.parent_session)
+class SessionInfo:
+    """`modified` is in seconds since the epoch. A file that cannot be read looks empty."""
+
+    def __init__(self, path: str, header: Header, modified: float) -> None:
+        self.path = path
+        self.id = header.id
+        self.cwd = header.cwd
+        self.parent_session = header.parent_session
+        self.modified = modified
+        self.name: str | None = None
+        self.first_message = ""
+        self.message_count = 0
+        for line in _lines(path):
+            if line.startswith(_USUAL) or b'"message"' in line[:_HEAD]:
+                self.message_count += 1
+                if not self.first_message and b'"system"' not in line[:_HEAD]:
+                    message = _parse(line).message
+                    if message.role == "user":
+                        self.first_message = " ".join(message.text[:1000].split())[:200]
+            elif b'"session_info"' in line[:_HEAD] and (entry := _parse(line)).type == "session_info":
+                self.name = (entry.name or "").strip() or None
+
+    def matches(self, query: str) -> bool:
+        """Whether each word or "quoted phrase" is in the name, id, folder, or what user or model said."""
+        about = f"{self.name or ''} {self.id} {self.cwd}".casefold()
+        terms = (phrase or word for phrase, word in re.findall(r'"([^"]*)"?|(\S+)', query.casefold()))
+        return all(term in about or term.encode(errors="replace") in self._said for term in terms)
+
+    @cached_property
+    def _said(self) -> bytes:
+        messages = (_parse(line).message for line in _lines(self.path) if b'"toolResult"' not in line[:_HEAD])
+        texts = (message.text for message in messages if message.role in ("user", "assistant"))
+        return "\n".join(texts).casefold().encode()
 
 
-def _not_in(text: str, words: list[str]) -> list[str]:
-    folded = text.casefold() if words else ""
-    return [word for word in words if word not in folded]
+def _lines(path: str) -> Iterator[bytes]:
+    with suppress(OSError), open(path, "rb", 1 << 16) as file:
+        yield from file
 
 
 def _parse(line: bytes) -> _Line:

@@ -14,6 +14,7 @@ ROOT = -1  # the parent of an entry that has none
 
 # How Pi and pith begin nearly every line. Matching it spares a long session's worth of JSON parsing.
 _MESSAGE = rb'\{"type": ?"message", ?"id": ?"([-\w]+)", ?"parentId": ?"([-\w]+)"'
+_ENTRY = rb'\{"type":"\w+","(?:id":"[-\w]+","parentId|customType)":'
 
 
 class _Link(Record, frozen=True):
@@ -21,6 +22,14 @@ class _Link(Record, frozen=True):
     id: str
     parent_id: str | None = None
     custom_type: object = None
+
+
+def _link_of(line: bytes) -> _Link | None:
+    try:
+        link: _Link = decode(line, decoder(_Link))
+    except UNREADABLE:
+        return None
+    return link
 
 
 class Log:
@@ -55,44 +64,52 @@ class Log:
         return path
 
     def scan(self) -> None:
-        """Index what the file holds beyond `end`."""
+        """Index what the file holds beyond `end`. A message that follows the line above is taken on trust."""
         assert self.file
         message_start = re.compile(_MESSAGE).match
         ids, numbers, offset = self.ids, self.numbers, self.end
-        previous = None
+        parents, offsets, sizes = self.parents, self._offsets, self._sizes
+        above, trusted = None, False
         for line in self.file.lines(offset):
             size = len(line)
             match = message_start(line)
-            if match and match[2] == previous and line.endswith((b"}\n", b"}\r\n")):
-                previous = match[1]
-                entry_id = previous.decode()
-                numbers[entry_id] = number = len(ids)
+            if match and match[2] == above:
+                above, trusted = match[1], True
+                parents.append(len(ids) - 1)
+                numbers[entry_id := above.decode()] = len(ids)
                 ids.append(entry_id)
-                self.parents.append(number - 1)
-                self._offsets.append(offset)
-                self._sizes.append(size)
-            elif (indexed := self._index(line, offset)) is not None:
-                previous = indexed.encode()
+                offsets.append(offset)
+                sizes.append(size)
+            else:
+                if trusted:
+                    self._verify_last()
+                above, trusted = self._index(line, offset), False
             offset += size
+        if trusted:
+            self._verify_last()
         self.end = offset
 
-    def _index(self, line: bytes, offset: int) -> str | None:
-        if not line.strip():
-            return None
-        start = line.rfind(b"\0") + 1  # a crash leaves NULs in place of a line and its line end
-        if start:
+    def _verify_last(self) -> None:
+        """A break in the chain, or its end, is where damage shows."""
+        line = self.stored(len(self) - 1)
+        if not _link_of(line):
+            del self.numbers[self.ids.pop()], self.parents[-1], self._sizes[-1]
+            self._index(line, self._offsets.pop())
+
+    def _index(self, line: bytes, offset: int) -> bytes | None:
+        """Take a line with care, and return its entry's id."""
+        link, start = _link_of(line), 0
+        if not link and line.strip():
             self._report_damage(offset)
-        try:
-            link: _Link = decode(line[start:], decoder(_Link))
-        except UNREADABLE:
-            self._report_damage(offset)
-            if match := re.match(_MESSAGE, line):
-                self.numbers.setdefault(match[1].decode(), self._parent(match[2].decode()))
-            return None
-        if link.type == "session":
+            if lost := re.match(_MESSAGE, line):
+                self.numbers.setdefault(lost[1].decode(), self._parent(lost[2].decode()))
+            # A crash can take a line's end with it, and leave a whole entry after the remains.
+            start = max([line.rfind(b"\0") + 1, *(found.start() for found in re.finditer(_ENTRY, line))])
+            link = _link_of(line[start:])
+        if not link or link.type == "session":
             return None
         self._add(link, offset + start, len(line) - start)
-        return link.id
+        return link.id.encode()
 
     def _parent(self, parent_id: str | None) -> int:
         """An entry whose parent was lost follows the one before it, so that history stays in context."""
@@ -133,7 +150,7 @@ class Log:
     def catch_up(self) -> bool:
         """Index the entries that another program has appended, and say if there were any."""
         count = len(self)
-        if self.file and self.file.status().st_size > self.end:
+        if self.file and self.file.writable and self.file.status().st_size > self.end:
             self.scan()
         return len(self) > count
 

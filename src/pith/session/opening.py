@@ -25,8 +25,16 @@ def _uuid7() -> str:
     return f"{time[:8]}-{time[8:]}-7{noise[:3]}-{'89ab'[int(noise[3], 16) % 4]}{noise[4:7]}-{noise[7:19]}"
 
 
-def file_name(header: Header) -> str:
-    return f"{header.timestamp.replace(':', '-').replace('.', '-')}_{header.id}.jsonl"
+def path_for(header: Header, directory: str) -> str:
+    """An imported header can hold anything, so only plain characters reach the name."""
+    name = f"{header.timestamp.replace('.', '-')}_{header.id}"[:240]
+    name = "".join(c if c.isascii() and (c.isalnum() or c in "._") else "-" for c in name)
+    return unused(os.path.abspath(os.path.join(directory, name + ".jsonl")))
+
+
+def unused(path: str) -> str:
+    """The path, or if that is taken one like it."""
+    return f"{path.removesuffix('.jsonl')}-{os.urandom(2).hex()}.jsonl" if os.path.lexists(path) else path
 
 
 def id_in_name(path: str) -> str:
@@ -89,6 +97,6 @@ def _upgrade(log: Log, version: int, writable: bool) -> None:
     else:
         with tempfile.TemporaryDirectory() as folder:
             log.file = SessionFile.write(os.path.join(folder, "copy"), upgrade(old.lines(), version))
-    log.file.path, log.end = old.path, 0
+    log.file.path, log.file.writable, log.end = old.path, writable, 0
     old.close()
     log.scan()

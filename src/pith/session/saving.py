@@ -1,10 +1,8 @@
 """Getting entries onto the disk, and holding on to them while it will not take them."""
 
-import os
-
 from pith.session.entries import Header
 from pith.session.log import Log
-from pith.session.opening import file_name
+from pith.session.opening import path_for, unused
 from pith.types.errors import PithError
 from pith.types.json import encode
 
@@ -20,7 +18,8 @@ class Saver:
     def save(self, *, create: bool = False) -> None:
         """Write what is held. A session that has no file yet gets one only with `create`."""
         log = self._log
-        if not self.path or not (log.file or create or self._failure):
+        wanted = log.file.writable if log.file else create or self._failure
+        if not (self.path and wanted):
             return
         try:
             if not log.file:
@@ -41,8 +40,7 @@ class Saver:
             self._failure = None
 
     def _write_whole(self, path: str) -> None:
-        if os.path.lexists(path):
-            path = f"{path.removesuffix('.jsonl')}-{os.urandom(2).hex()}.jsonl"
+        path = unused(path)
         self._log.save_as(path, encode(self._header) + b"\n")
         self.path = path
 
@@ -64,7 +62,7 @@ class Saver:
         import tempfile
 
         try:
-            self._write_whole(os.path.join(tempfile.gettempdir(), file_name(self._header)))
+            self._write_whole(path_for(self._header, tempfile.gettempdir()))
         except OSError:
             return f"Its last {len(self._log.unsaved)} entries are lost; the earlier ones are intact."
         return f"The whole session is in {self.path} instead."

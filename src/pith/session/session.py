@@ -7,12 +7,13 @@ from types import EllipsisType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import Raw
+from msgspec.structs import replace
 
 from pith.session import entries as kinds
 from pith.session.context import Context
 from pith.session.entries import Entry, Header, timestamp
 from pith.session.log import ROOT, Log
-from pith.session.opening import file_name, load, new_header
+from pith.session.opening import load, new_header, path_for
 from pith.session.saving import Saver
 from pith.types.errors import PithError
 from pith.types.json import encode
@@ -39,10 +40,8 @@ class Session:
         self._saver = Saver(log, header, path)
         self._tally: Tally | None = None
         self._branch: list[int] = []
-        leaf = len(log) - 1
-        while leaf != ROOT and getattr(log.entry(leaf), "type", None) == "damaged":
-            leaf -= 1
-        self._go_to(leaf)
+        self._moved = False
+        self._go_to(len(log) - 1)
         self.name = self._stored_name()
 
     @classmethod
@@ -51,7 +50,7 @@ class Session:
     ) -> "Session":
         """A new session, in memory if `directory` is None. Its file appears with the first message."""
         header = new_header(cwd, id, parent)
-        path = directory and os.path.abspath(os.path.join(directory, file_name(header)))
+        path = directory and path_for(header, directory)
         return cls(header, Log(), path, cwd)
 
     @classmethod
@@ -64,6 +63,8 @@ class Session:
         return cls(header, log, path, header.cwd or cwd)
 
     def close(self) -> None:
+        if self._moved:
+            self.add_custom("pith.position")  # A session opens at its last line.
         self._saver.close()
 
     def __enter__(self) -> "Session":
@@ -174,6 +175,7 @@ class Session:
             pass
         entry = kind(id, self.leaf_id, timestamp(), *fields)
         self._branch.append(self._log.hold(encode(entry) + b"\n"))
+        self._moved = False
         self.context.add(entry)
         return entry
 
@@ -193,19 +195,17 @@ class Session:
     def move(self, entry_id: str | None) -> None:
         """Continue after this entry, or from the very start."""
         self._go_to(ROOT if entry_id is None else self._number(entry_id))
+        self._moved = self._leaf != len(self._log) - 1
 
     def _go_to(self, number: int) -> None:
         self._branch = self._log.path_to(number)
-        recent = self._rebuild()
-        limit = self._log.numbers[recent[0].id] if recent else len(self._log)
-        older = [
-            self._log.entry(found[-1])
-            for kind in ("model_change", "thinking_level_change")
-            if (found := [number for number in self._marked(kind) if number < limit])
-        ]
-        self.context.restore_choices(older + recent)
+        self._rebuild()
+        entry = self._log.entry
+        self.context.restore_choices(
+            map(entry, reversed(self._branch)), map(entry, self._marked("thinking_level_change")[-1:])
+        )
 
-    def _rebuild(self) -> list[Entry]:
+    def _rebuild(self) -> None:
         """Read the entries that the context is made of, and no others."""
         log, branch = self._log, self._branch
         compaction, start, split = None, 0, 0
@@ -217,7 +217,6 @@ class Session:
                 break
         recent = [log.entry(number) for number in branch[start:]]
         self.context.rebuild(compaction, recent[: split - start], recent[split - start :])
-        return recent
 
     def _number(self, id: str) -> int:
         number = self._log.numbers.get(id, ROOT)
@@ -259,6 +258,11 @@ class Session:
 
         return Entries(self._log, self._log.path_to(self._number(leaf_id) if leaf_id else self._leaf))
 
+    def branch_ids(self, leaf_id: str | None = None) -> list[str]:
+        """The ids alone, for which nothing is read."""
+        numbers = self._log.path_to(self._number(leaf_id)) if leaf_id else self._branch
+        return [self._log.ids[number] for number in numbers]
+
     def entries(self) -> Sequence[Entry]:
         """All entries in order of arrival. Each is read when reached."""
         from pith.session.tree import Entries
@@ -284,8 +288,8 @@ class Session:
 
     def branch_lines(self) -> Iterator[bytes]:
         """A session file that holds the active branch alone."""
-        yield encode(self.header) + b"\n"
-        yield from (self._log.raw(number) + b"\n" for number in self._branch)
+        yield encode(replace(self.header, version=kinds.VERSION)) + b"\n"
+        yield from (self._log.raw(number) + b"\n" for number in [*self._branch])
 
     def stats(self) -> "Stats":
         """Counts and usage over all branches. Only entries that are new since the last call are read."""
@@ -300,6 +304,14 @@ class Session:
 
         self._tally = self._tally or Tally(self._log)
         return self._tally
+
+    def copy(self, directory: str | None) -> "Session":
+        """The same session, id and all, stored somewhere else."""
+        from pith.session.copying import copy
+
+        path = directory and path_for(self.header, directory)
+        header = replace(self.header, version=kinds.VERSION)
+        return Session(header, copy(self._log, range(len(self._log)), header, path), path, self.cwd)
 
     def fork(
         self,
@@ -317,7 +329,7 @@ class Session:
         else:
             numbers = self._log.path_to(ROOT if leaf_id is None else self._number(leaf_id))
         header = new_header(cwd, id, self.path)
-        path = directory and os.path.abspath(os.path.join(directory, file_name(header)))
+        path = directory and path_for(header, directory)
         fork = Session(header, copy(self._log, numbers, header, path), path, cwd)
         ours, theirs = self.labels(), fork.labels()
         for target in ours.keys() | theirs.keys():

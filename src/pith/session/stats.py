@@ -63,7 +63,7 @@ class Tally:
         for number in range(self._counted, end):
             try:
                 line: _Line = decode(self._log.stored(number), shape)
-            except UNREADABLE:
+            except (*UNREADABLE, OSError):  # the session may have been closed meanwhile
                 continue
             if message := line.message:
                 self._roles[message.role] += 1

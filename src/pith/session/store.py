@@ -16,6 +16,9 @@ _NAME_MAX = 255  # bytes in a file name
 _HEADER_MAX = 1 << 20
 
 
+class NoSuchSession(PithError): ...
+
+
 class SessionStore:
     """Different projects can share a folder, so the directory that a session records is what counts."""
 
@@ -52,24 +55,23 @@ class SessionStore:
             if found:
                 some = ", ".join([*found.values()][:5])
                 raise PithError(f"{len(found)} sessions have an id that starts with {reference!r}: {some}")
-        raise PithError(f"No session has an id that starts with {reference!r}")
+        raise NoSuchSession(f"No session has an id that starts with {reference!r}")
 
     def list(self, cwd: str | None, query: str | None = None) -> "builtins.list[SessionInfo]":
         """One project's sessions or all, newest first; with a query, those that have all its words."""
-        from pith.session.listing import describe
+        from pith.session.listing import SessionInfo
 
-        described = (describe(path, header, query or "") for path, header in self._sessions(cwd))
-        return [info for info in described if info]
+        described = (SessionInfo(path, header, _modified(path)) for path, header in self._sessions(cwd))
+        return [info for info in described if not query or info.matches(query)]
 
     def _sessions(self, cwd: str | None) -> Iterator[tuple[str, Header]]:
         if cwd or self._override:
             folders = [self.directory(cwd or "")]
         else:
             folders = [entry.path for entry in _children(self._root)]
-        files = [file for folder in folders for file in _children(folder) if file.name.endswith(".jsonl")]
-        for _, path in sorted(
-            ((_modified(file), file.path) for file in files if file.is_file()), reverse=True
-        ):
+        files = (file for folder in folders for file in _children(folder))
+        paths = [file.path for file in files if file.name.endswith(".jsonl") and file.is_file()]
+        for path in sorted(paths, key=lambda path: (_modified(path), path), reverse=True):
             header = _header(path)
             if header and (not cwd or not header.cwd or _same_folder(header.cwd, cwd)):
                 yield path, header
@@ -82,9 +84,9 @@ def _children(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def _modified(file: os.DirEntry[str]) -> int:
+def _modified(path: str) -> float:
     try:
-        return file.stat().st_mtime_ns
+        return os.path.getmtime(path)
     except OSError:
         return 0
 

@@ -1,0 +1,2 @@
+# The browser in which exported pages are tested.
+debian_programs chromium

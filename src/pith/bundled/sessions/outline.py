@@ -1,0 +1,139 @@
+"""The session tree as rows of text."""
+
+from typing import Literal
+
+from pith.api import (
+    AssistantMessage,
+    BashExecutionMessage,
+    BranchSummaryMessage,
+    CompactionSummaryMessage,
+    CustomMessage,
+    Record,
+    SystemMessage,
+    ToolResultMessage,
+    ToolUse,
+    UserMessage,
+    printable,
+    text_of,
+)
+from pith.api.session import CustomEntry, Entry, ModelChange, Node, Session, ThinkingLevelChange, message_of
+
+Filter = Literal["default", "no-tools", "user-only", "labeled-only", "all"]
+Kind = Literal["user", "talk", "tool", "bookkeeping"]
+
+_SHOWN: dict[Filter, tuple[Kind, ...]] = {
+    "default": ("user", "talk", "tool"),
+    "no-tools": ("user", "talk"),
+    "user-only": ("user",),
+    "labeled-only": (),
+    "all": ("user", "talk", "tool", "bookkeeping"),
+}
+_DEEPEST = 36  # columns of indentation
+
+
+class Row(Record, frozen=True):
+    """`current` marks the row at, or nearest above, the place where the conversation goes on."""
+
+    id: str
+    indent: str
+    text: str
+    label: str | None
+    active: bool
+    current: bool
+
+    def __str__(self) -> str:
+        label = f"[{self.label}] " if self.label else ""
+        return f"{self.indent}{'• ' if self.active else '  '}{label}{self.text}"
+
+
+class Outline:
+    """Reads each entry once, however often the filter changes."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._captions: dict[str, tuple[Kind, str]] = {}
+        self._calls: dict[str, str] = {}
+
+    def rows(self, filter: Filter) -> list[Row]:
+        """Only a fork indents, so a long chain stays flat. The active branch comes last."""
+        branch = self._session.branch_ids()
+        active = set(branch)
+        children = self._visible(filter, active)
+        current = next((id for id in reversed(branch) if id in children), None)
+        rows = []
+        waiting = _indented(children[None], "")
+        while waiting:
+            node, own, below = waiting.pop()
+            label = one_line(node.label.label or "") if node.label else None
+            text = self._captions[node.id][1]
+            rows.append(Row(node.id, own[-_DEEPEST:], text, label, node.id in active, node.id == current))
+            waiting += _indented(children[node.id], below)
+        return rows
+
+    def _visible(self, filter: Filter, active: set[str]) -> dict[str | None, list[Node]]:
+        """The children that each shown node has once the others are taken out."""
+        children: dict[str | None, list[Node]] = {None: []}
+        waiting: list[tuple[Node, str | None]] = [(root, None) for root in reversed(self._session.tree())]
+        while waiting:
+            node, above = waiting.pop()
+            if node.id not in self._captions:
+                self._captions[node.id] = self._caption(node.entry)
+            if self._captions[node.id][0] in _SHOWN[filter] or (node.label and filter != "user-only"):
+                children[above].append(node)
+                children[above := node.id] = []
+            waiting += ((child, above) for child in reversed(node.children))
+        for siblings in children.values():
+            siblings.sort(key=lambda node: node.id in active)
+        return children
+
+    def _caption(self, entry: Entry) -> tuple[Kind, str]:
+        match message := message_of(entry) or entry:
+            case UserMessage():
+                return "user", "you: " + (one_line(text_of(message.content)) or "(image)")
+            case AssistantMessage():
+                self._calls.update((call.id, call_line(call)) for call in message.tool_uses)
+                text = one_line(message.text)
+                if not text and message.stop_reason in ("error", "aborted"):
+                    text = f"({one_line(message.error_message or message.stop_reason)})"
+                return ("talk", f"model: {text}") if text else ("bookkeeping", "model: (tool calls)")
+            case ToolResultMessage():
+                call = self._calls.pop(message.tool_call_id, None) or one_line(message.tool_name)
+                return "tool", f"  {call}{' (failed)' if message.is_error else ''}"
+            case BashExecutionMessage():
+                return "talk", "! " + one_line(message.command)
+            case CompactionSummaryMessage():
+                return "talk", f"(compacted from {message.tokens_before:,} tokens)"
+            case BranchSummaryMessage():
+                return "talk", "summary: " + one_line(message.summary)
+            case CustomMessage():
+                text = one_line(f"{message.custom_type}: {text_of(message.content)}")
+                return "talk" if message.display else "bookkeeping", text
+            case SystemMessage():
+                note = "system prompt"
+            case ModelChange():
+                note = f"model {message.provider}/{message.model_id}"
+            case ThinkingLevelChange():
+                note = f"thinking {message.thinking_level}"
+            case CustomEntry():
+                note = message.custom_type
+            case _:
+                note = str(entry.__struct_config__.tag or getattr(entry, "type", ""))
+        return "bookkeeping", f"({one_line(note)})"
+
+
+def _indented(siblings: list[Node], indent: str) -> list[tuple[Node, str, str]]:
+    """Last first, each with its own indentation and that of its descendants."""
+    if len(siblings) < 2:
+        return [(node, indent, indent) for node in siblings]
+    others = [(node, indent + "├─ ", indent + "│  ") for node in reversed(siblings[:-1])]
+    return [(siblings[-1], indent + "└─ ", indent + "   "), *others]
+
+
+def call_line(call: ToolUse) -> str:
+    subject = next((value for value in call.arguments.values() if isinstance(value, str)), "")
+    return one_line(f"{call.name} {call.arguments.get('path', subject)}")
+
+
+def one_line(text: str, limit: int = 120) -> str:
+    line = printable(" ".join(text[: limit * 4].split()))
+    return line if len(line) <= limit else line[: limit - 1] + "…"
