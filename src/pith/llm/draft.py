@@ -63,6 +63,12 @@ class Draft:
         self._flowing: Part | None = None
         self._timestamp = now_ms()
 
+    def identify(self, response_id: object, response_model: object) -> None:
+        if response_id and not self.response_id:
+            self.response_id = str(response_id)
+        if response_model and not self.response_model:
+            self.response_model = str(response_model)
+
     def start(self, kind: Literal["text", "thinking"]) -> Part:
         part = self._append(kind)
         self.events.append((stream.TextStart if kind == "text" else stream.ThinkingStart)(part.index))

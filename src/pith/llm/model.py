@@ -67,6 +67,7 @@ class Compat(Record, frozen=True):
 
     # openai-responses
     supports_max_output_tokens: bool = True
+    supports_strict_mode: bool | None = None  # whether a tool may have the `strict` field
     supports_explicit_prompt_cache_mode: bool = False
 
     # anthropic-messages and bedrock-converse-stream

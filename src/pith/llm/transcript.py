@@ -126,12 +126,12 @@ class Transcript:
     def _call_id(self, stored: str, native: bool) -> str:
         """The stored id if the receiver takes it and no earlier call has it, else a digest."""
         call_id = self.encoder.call_id(stored, native)
-        if call_id is None or call_id in self._call_ids:
+        if call_id is None or call_id.partition("|")[0] in self._call_ids:
             from hashlib import sha256
 
             digest = sha256(encode([stored, len(self._call_ids)])).hexdigest()
             call_id = digest[:9] if self.encoder.compat.requires_short_tool_ids else f"call_{digest[:24]}"
-        self._call_ids[call_id] = None
+        self._call_ids[call_id.partition("|")[0]] = None
         return call_id
 
     def _output_limit(self, options: Options, totals: _Totals, latest: list[Message]) -> int:

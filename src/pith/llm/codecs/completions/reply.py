@@ -27,8 +27,7 @@ class ReplyDecoder(Decoder):
     def event(self, event: Json) -> None:
         draft = self.draft
         if not draft.response_id:
-            draft.response_id = str(event.get("id") or "") or None
-            draft.response_model = str(event.get("model") or "") or None
+            draft.identify(event.get("id"), event.get("model"))
         choice = choices[0] if (choices := event.get("choices")) else {}
         if usage := event.get("usage") or choice.get("usage") or (event.get("x_groq") or {}).get("usage"):
             self._count(usage)
