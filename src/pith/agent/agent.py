@@ -185,6 +185,11 @@ class Agent:
     def busy(self) -> bool:
         return self._runner.busy
 
+    @property
+    def running(self) -> bool:
+        """Busy with a run, as against `exclusive` work."""
+        return self._runner.loop is not None
+
     async def submit(self, given: Input) -> Disposition:
         """Run a slash command, start a run or queue the text, without waiting for the model."""
         return await self.hooks.run(given, self._accept)
@@ -360,6 +365,11 @@ class Agent:
         model = self.require_model()
         options = Options(thinking=model.clamp_thinking("off"), max_tokens=max_tokens)
         return await Exchange(self).run(ModelRequest(model, messages, options, purpose))
+
+    async def prompt_patch(self, sections: dict[str, str] | None = None) -> SystemMessage | None:
+        """What the next request must add to bring the system prompt and tools up to date."""
+        sections = await self.extensions.sections() if sections is None else sections
+        return self.session.context.prompt.patch_to(sections, {t.name: t.spec for t in self.tools.declared()})
 
     def context_tokens(self) -> int:
         return self._meter.read(self.session)

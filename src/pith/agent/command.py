@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from msgspec import Struct
 
+from pith.agent.hooks import file_of
 from pith.agent.signature import Parameter, Signature
 from pith.agent.ui import Choice, Choices, as_choices
 from pith.types.errors import Cancelled, PithError
@@ -58,6 +59,10 @@ class Command:
         self.source_info = source_info
         self._hint = hint
         self._raw = raw
+
+    @property
+    def path(self) -> str:
+        return file_of(self.function)
 
     @cached_property
     def _signature(self) -> Signature:

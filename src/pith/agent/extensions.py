@@ -18,6 +18,8 @@ from pith.types.events import SessionStart
 if TYPE_CHECKING:
     from pith.agent.agent import Agent
 
+DROPPED = "pith.dropped-section"  # a custom entry whose data names a section to leave out on its branch
+
 
 class Source(Struct, frozen=True):
     """An extension that can be loaded. `name` is "builtin:NAME" or a path.
@@ -85,7 +87,8 @@ class Extensions:
                     if loaded.name.startswith("builtin:"):
                         raise
                     self._agent.ui.notify(blame(compose, error), "error")
-        return {name: text for name, text in found.items() if text}
+        dropped = self._agent.session.custom(DROPPED)
+        return {name: text for name, text in found.items() if text and name not in dropped}
 
     def _load(self, chosen: Callable[[Source], bool]) -> None:
         sources = [source for source in self.waiting.values() if chosen(source)]

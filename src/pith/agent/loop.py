@@ -78,7 +78,7 @@ class Loop:
         state = agent.session.context.prompt
         if self._sections is None or {tool.name for tool in agent.tools.declared()} != state.tools.keys():
             self._sections = await agent.extensions.sections()
-        if patch := state.patch_to(self._sections, {tool.name: tool.spec for tool in agent.tools.declared()}):
+        if patch := await agent.prompt_patch(self._sections):
             self._record(patch)
         agent.tools.mark_declared()
 

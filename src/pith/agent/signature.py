@@ -104,7 +104,7 @@ def _schema(annotation: Any, definitions: dict[str, Any], inside: tuple[type, ..
         return {"type": "array", "items": _schema(members[0], definitions, inside)}
     if origin is Literal and all(isinstance(member, str) for member in members):
         return {"type": "string", "enum": list(members)}
-    if isinstance(annotation, msgspec.StructMeta) and annotation not in inside:
+    if isinstance(annotation, type) and issubclass(annotation, msgspec.Struct) and annotation not in inside:
         hints = get_type_hints(annotation, include_extras=True)
         fields = [(f.encode_name, hints[f.name], f.required) for f in msgspec.structs.fields(annotation)]
         return _object(fields, definitions, (*inside, annotation))

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from pith.agent.agent import Agent
 from pith.agent.command import Command, Pick, Prompt
 from pith.agent.extension import Extension, Proceed
-from pith.agent.extensions import Source
+from pith.agent.extensions import DROPPED, Source
 from pith.agent.namespace import Namespace
 from pith.agent.operations import (
     Compact,

@@ -10,6 +10,7 @@ from pith.api import (
     Agent,
     AutoRetryStart,
     CommandResult,
+    CompactionEnd,
     Event,
     ExtensionError,
     Outcome,
@@ -46,6 +47,8 @@ async def _write_answer(launch: Launch) -> None:
         elif isinstance(event, AutoRetryStart):
             wait = f"{event.delay_ms / 1000:.3g} s ({event.attempt}/{event.max_attempts})"
             ui.notify(f"Retrying in {wait}: {event.error_message}")
+        elif isinstance(event, CompactionEnd) and event.error_message and event.reason == "threshold":
+            ui.notify(f"Compaction failed: {event.error_message}", "warning")
         elif isinstance(event, ExtensionError):
             ui.notify(event.error, "error")
 

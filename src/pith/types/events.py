@@ -106,6 +106,9 @@ class CompactionResult(Record, frozen=True):
     usage: Usage | None = None
     details: Any = None
 
+    def __str__(self) -> str:
+        return f"Compacted from {self.tokens_before:,} to about {self.estimated_tokens_after:,} tokens"
+
 
 class CompactionStart(Event, frozen=True, tag="compaction_start"):
     reason: CompactionReason
