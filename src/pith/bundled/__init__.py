@@ -16,6 +16,7 @@ SECTIONS = (
     "permissions",
     "sandbox",
     "subagent",
+    "terminal",
     "undo",
 )
 
@@ -79,6 +80,6 @@ OPTIONAL = (
     _on_demand("mcp", wanted=_has_mcp_servers, subcommands=("mcp",)),
     _on_demand("llama", "llama.cpp"),
     _on_demand("lsp", tools=("lsp",)),
-    _on_demand("subagent", tools=("subagent",), commands=False),
+    _on_demand("subagent", wanted=lambda agent: agent.parent is not None, tools=("subagent",), commands=False),
     _on_demand("docs", tools=("docs",), commands=False, subcommands=("docs",)),
 )

@@ -90,7 +90,7 @@ def chunks(reply: Reply, request: Request, serial: str) -> Iterator[dict[str, An
     for index, (name, given) in enumerate((each.name, each.arguments) for each in reply.calls):
         arguments = given if isinstance(given, str) else json.dumps(given)
         size += len(arguments)
-        opening = {
+        opening: dict[str, Any] = {
             "id": f"call_{serial}_{index}",
             "type": "function",
             "function": {"name": name, "arguments": ""},

@@ -1,0 +1,2 @@
+# An RPC client that was written for Pi.
+npm_programs pi-acp pi-acp@0.0.34
