@@ -347,7 +347,8 @@ class Agent:
             await self.models.prepare(provider)
             if not self.models.has_credentials(provider):
                 raise PithError(f"no credentials for {provider}")
-            self.set_model(self.models.get(provider, id), context.thinking, record=False)
+            model = await self.models.measure(self.models.get(provider, id))
+            self.set_model(model, context.thinking, record=False)
         except PithError as error:
             self.ui.notify(f"The session's model {provider}/{id} cannot be used: {error}", "warning")
             return False

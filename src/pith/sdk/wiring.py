@@ -3,9 +3,10 @@
 import os
 from typing import Any
 
+import pith.config
 from pith.api import UI, Agent, PithError
 from pith.bundled import SECTIONS
-from pith.config import Config, FileLock, read_json, update_json
+from pith.config import Config, read_json
 from pith.llm import Model
 from pith.llm.providers import Providers
 from pith.sdk.sources import Sources
@@ -37,8 +38,7 @@ async def open_agent(
         models = Providers(
             config.agent_dir,
             read_json=read_json,
-            update_json=update_json,
-            lock=FileLock,
+            writer=pith.config,
             offline=config.offline,
             proxy=config.settings.http_proxy,
         )
@@ -72,6 +72,11 @@ async def _choose_model(agent: Agent) -> None:
         raise PithError("--api-key needs --model or --models")
     pattern = given if isinstance(given, str) else None
     await models.prepare(provider, pattern, *patterns, None if given else settings.default_provider)
+    if key := flags.get("api_key"):
+        # The named provider then counts as usable, and wins over a gateway that lists the same id.
+        named = (models.find(name.partition("/")[0]) for name in filter(None, (provider, pattern, *patterns)))
+        if found_provider := next(filter(None, named), None):
+            models.override_key(found_provider.id, key)
     agent.scoped_models = models.scope(patterns) if patterns else []
     if given:
         model, level = (given, None) if isinstance(given, Model) else models.resolve(given, provider)
@@ -84,7 +89,7 @@ async def _choose_model(agent: Agent) -> None:
         elif found := saved or await models.default():
             agent.set_model(found, agent.session.context.thinking, record=False)
     if agent.model:
-        if key := flags.get("api_key"):
+        if key:
             models.override_key(agent.model.provider, key)
         agent.model = await models.measure(agent.model)
     if level := flags.get("thinking"):
