@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Mapping
 from typing import Self
 
@@ -81,11 +82,7 @@ class Transport:
         return response
 
     def _start(self, curl: pycurl.Curl, url: str) -> "asyncio.Future[pycurl.Curl]":
-        proxy = self.proxy
-        if proxy is None and url.startswith("http:") and "http_proxy" not in os.environ:
-            proxy = os.environ.get("HTTP_PROXY")  # the one proxy variable that libcurl does not read
-        if proxy is not None:
-            curl.setopt(pycurl.PROXY, proxy.encode())
+        curl.setopt(pycurl.PROXY, os.fsencode(self._proxy_for(url)))  # libcurl applies NO_PROXY
         if bundle := os.environ.get("SSL_CERT_FILE"):
             curl.setopt(pycurl.CAINFO, os.fsencode(bundle))
             curl.setopt(pycurl.PROXY_CAINFO, os.fsencode(bundle))
@@ -93,6 +90,14 @@ class Transport:
             curl.setopt(pycurl.CAPATH, os.fsencode(folder))
         self._multi = self._multi or pycurl.AsyncCurlMulti()
         return self._multi.add_handle(curl)
+
+    def _proxy_for(self, url: str) -> str:
+        proxy = self.proxy
+        if proxy is None:  # libcurl would look these up too, but for HTTP_PROXY
+            own = "https_proxy" if url.lower().startswith("https:") else "http_proxy"
+            proxy = next(filter(None, map(os.environ.get, (own, own.upper(), "all_proxy", "ALL_PROXY"))), "")
+        # A proxy on another machine cannot reach a server on this one.
+        return "" if proxy and _is_loopback(url) and not _is_loopback(proxy) else proxy
 
 
 class Response:
@@ -258,6 +263,10 @@ class Response:
             self._sent_headers, self._aws = {}, None
         self.url = target
         return True
+
+
+def _is_loopback(url: str) -> bool:
+    return bool(re.match(r"(?i)(\w+://)?([^/@]*@)?(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(/|$)", url))
 
 
 def public(url: str) -> str:
