@@ -13,7 +13,7 @@ from pith.types.json import Record, decode, encode
 ROOT = -1  # the parent of an entry that has none
 
 # How Pi and pith begin nearly every line. Matching it spares a long session's worth of JSON parsing.
-_MESSAGE = rb'\{"type": ?"message", ?"id": ?"([-\w]+)", ?"parentId": ?"([-\w]+)"'
+_MESSAGE = rb'\{"type": ?"message", ?"id": ?"([-0-9A-Za-z_]++)", ?"parentId": ?"([-0-9A-Za-z_]++)"'
 _ENTRY = rb'\{"type":"\w+","(?:id":"[-\w]+","parentId|customType)":'
 
 

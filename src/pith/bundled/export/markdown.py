@@ -11,9 +11,9 @@ _OPTIONS = (
     pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
 )
 _HIGHLIGHT_BUDGET = 150_000  # characters a page; colouring is a hundred times slower than all the rest
-# The parser never sees "<", so every tag in its output is its own and the patterns below are exact.
+# The parser never sees a tag, so every tag in its output is its own and the patterns below are exact.
 _LESS_THAN = "\ufdd0"
-_AUTOLINK = re.compile(r"&lt;(https?://[^\s<>\"]+?)&gt;(?![^<]*</(?:code|a)>)(?![^<]*>)")
+_TAG_START = re.compile("<(?!https?://)")
 _IMAGE = re.compile(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>')
 _LINK = re.compile(r'<a href="([^"]*)"')
 _CODE = re.compile(r'<pre><code class="language-([^"]*)">([^<]*)</code></pre>')
@@ -25,11 +25,9 @@ class Markdown:
         self._budget = _HIGHLIGHT_BUDGET
 
     def render(self, text: str) -> str:
-        html = self._parser.html(text.replace("<", _LESS_THAN)).replace(_LESS_THAN, "&lt;")
+        html = self._parser.html(_TAG_START.sub(_LESS_THAN, text)).replace(_LESS_THAN, "&lt;")
         if "<table>" in html:
             html = re.sub(r'<(t[hd]) style="text-align: (\w+)">', r'<\1 class="\2">', html)
-        if "&lt;http" in html:
-            html = _AUTOLINK.sub(r'<a href="\1">\1</a>', html)
         html = _IMAGE.sub(r'<a href="\1">[image: \2]</a>', html)
         return _CODE.sub(self._code, _LINK.sub(_link, html))
 

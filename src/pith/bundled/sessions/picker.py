@@ -29,11 +29,11 @@ async def pick_session(agent: Agent, words: str = "") -> str:
         raise PithError("\n".join(["Say which session, by its id:", *rows, *more]))
     actions = [
         Action("tab", "all folders", picker.toggle_folders),
-        Action("ctrl+r", "rename", picker.rename),
-        Action("ctrl+d", "delete", picker.delete),
-        Action("ctrl+n", "named only", picker.toggle_named),
-        Action("ctrl+s", "sort", picker.toggle_order),
-        Action("ctrl+p", "paths", picker.toggle_paths),
+        Action("app.session.rename", "rename", picker.rename),
+        Action("app.session.delete", "delete", picker.delete),
+        Action("app.session.toggleNamedFilter", "named only", picker.toggle_named),
+        Action("app.session.toggleSort", "sort", picker.toggle_order),
+        Action("app.session.togglePath", "paths", picker.toggle_paths),
     ]
     path = await agent.ui.select("Resume a session", choices, actions=actions, search=picker.search)
     if path is None:

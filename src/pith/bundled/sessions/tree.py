@@ -20,7 +20,7 @@ from pith.bundled.sessions.outline import Filter, Outline, Row
 from pith.bundled.sessions.switching import offer_prompt
 
 _FILTERS: tuple[Filter, ...] = get_args(Filter)
-_FILTER_KEYS = ("ctrl+d", "ctrl+t", "ctrl+u", "ctrl+l", "ctrl+a")
+_FILTER_KEYS = ("default", "noTools", "userOnly", "labeledOnly", "all")
 
 
 class Tree(Record, frozen=True):
@@ -135,7 +135,10 @@ class _Browser:
         self._agent = agent
 
     async def pick(self) -> str:
-        actions = [Action("shift+l", "label", self._relabel), Action("ctrl+o", "next filter", self._cycle)]
+        actions = [
+            Action("app.tree.editLabel", "label", self._relabel),
+            Action("app.tree.filter.cycleForward", "next filter", self._cycle),
+        ]
         actions += map(self._toggle, _FILTER_KEYS, _FILTERS)
         id = await self._agent.ui.select("Session tree", self._choices(), actions=actions)
         if id is None:
@@ -151,7 +154,7 @@ class _Browser:
             self.filter = "default" if self.filter == filter else filter
             return self._choices()
 
-        return Action(key, filter.replace("-", " "), run)
+        return Action(f"app.tree.filter.{key}", "" if filter == "default" else filter.replace("-", " "), run)
 
     async def _cycle(self, _: str) -> list[Choice]:
         self.filter = _FILTERS[(_FILTERS.index(self.filter) + 1) % len(_FILTERS)]
