@@ -1,0 +1,137 @@
+"""One run of a script: its options, the calls that it makes, and its stored values."""
+
+import asyncio
+import re
+import time
+from collections import Counter
+from typing import Annotated, Any
+
+import msgspec
+
+from pith.api import Agent, Image, PithError, Text, ToolCall, ToolError, ToolResult, explain
+from pith.api.search import list_namespaces
+from pith.bundled.codemode.engine import Call, End, Engine, Request, StoreChange, start_engine
+from pith.bundled.codemode.lookup import Lookup, callable_tools, entry
+from pith.bundled.codemode.output import Output
+
+_STORE = "codemode-store"
+_CPU_SECONDS = 30  # by default; waiting for a tool does not count
+_WALL_SECONDS = 30 * 60
+_CALLS_AT_ONCE = 64
+_MAX_WAITING = 100_000
+
+
+class Options(msgspec.Struct, forbid_unknown_fields=True):
+    max_output_tokens: Annotated[int, msgspec.Meta(ge=1)] = 10_000
+    timeout_ms: Annotated[float, msgspec.Meta(ge=1, le=86_400_000)] | None = None
+
+
+async def run_script(agent: Agent, call: ToolCall, code: str) -> ToolResult:
+    fenced = re.fullmatch(r"\s*```\w*\n(.*)```\s*", code, re.DOTALL)
+    code = fenced[1] if fenced else code
+    options, script, started = _options(code), _Script(agent, call), time.monotonic()
+    end = await script.run(code, options.timeout_ms and options.timeout_ms / 1000)
+    if end.store and (end.store.set or end.store.delete):
+        agent.add_entry(_STORE, msgspec.to_builtins(end.store))
+    verdict = "completed" if end.error is None else "failed"
+    heading = f"Script {verdict}\nWall time {time.monotonic() - started:.1f} seconds\nOutput:"
+    content = await script.output.content(agent, heading, options.max_output_tokens * 4)
+    if end.error is not None:
+        made = ", ".join(f"{name} ({count})" for name, count in script.calls_made.items())
+        content.append(
+            Text(f"Script error:\n{end.error[:4000]}" + (made and f"\nCalls made, not undone: {made}"))
+        )
+    return ToolResult(content, is_error=end.error is not None)
+
+
+def _options(code: str) -> Options:
+    lines = list(re.finditer(r"^[ \t]*//[ \t]*@options:(.*)", code.lstrip(), re.MULTILINE))
+    if any(line.start() for line in lines):
+        raise ToolError("The // @options: line must be the first line. Nothing was run.")
+    try:
+        return msgspec.json.decode(lines[0][1], type=Options) if lines else Options()
+    except msgspec.DecodeError as error:
+        raise ToolError(
+            f"The // @options: line takes max_output_tokens and timeout_ms as JSON: {error}"
+        ) from None
+
+
+def _stored_values(agent: Agent) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for change in msgspec.convert(agent.session.custom(_STORE), list[StoreChange]):
+        values.update(change.set)
+        for key in change.delete:
+            values.pop(key, None)
+    return values
+
+
+def _resolved_value(result: ToolResult) -> Any:
+    if result.structured_content is not None:
+        return result.structured_content
+    if result.is_error:
+        raise ToolError(result.text)
+    image = next((block for block in result.content if isinstance(block, Image)), None)
+    return {**msgspec.to_builtins(image), "note": result.text} if image else result.text
+
+
+class _Script:
+    def __init__(self, agent: Agent, call: ToolCall) -> None:
+        self._agent = agent
+        self._call = call
+        self._lookup = Lookup(agent)
+        self._slots = asyncio.Semaphore(_CALLS_AT_ONCE)
+        self._serving: set[asyncio.Task[None]] = set()
+        self.output = Output()
+        self.calls_made: Counter[str] = Counter()
+
+    async def run(self, code: str, seconds: float | None) -> End:
+        toolbox = self._agent.tools
+        try:
+            # With a deadline, the limit on computing is only there for an engine that outlives us.
+            async with start_engine(seconds + 1 if seconds else _CPU_SECONDS) as engine:
+                async with asyncio.timeout(seconds or _WALL_SECONDS):
+                    if "ALL_TOOLS" in code:
+                        await list_namespaces(list(toolbox.namespaces.values()))
+                    tools = [entry(tool) for tool in callable_tools(toolbox)]
+                    engine.send({"code": code, "tools": tools, "values": _stored_values(self._agent)})
+                    return await self._follow(engine)
+        except TimeoutError:
+            return End(
+                f"Timed out after {seconds or _WALL_SECONDS:g} s. The option timeout_ms allows longer."
+            )
+        except PithError as error:
+            return End(str(error))
+        finally:
+            for task in self._serving:
+                task.cancel()
+            await asyncio.gather(*self._serving, return_exceptions=True)
+
+    async def _follow(self, engine: Engine) -> End:
+        while not isinstance(report := await engine.receive(), End):
+            if not isinstance(report, Request):
+                self.output.add(report)
+            elif len(self._serving) >= _MAX_WAITING:
+                raise ToolError(f"The script has {_MAX_WAITING} calls waiting. Await them.")
+            else:
+                task = asyncio.create_task(self._serve(engine, report))
+                self._serving.add(task)
+                task.add_done_callback(self._serving.discard)
+        return report
+
+    async def _serve(self, engine: Engine, request: Request) -> None:
+        try:
+            async with self._slots:
+                if isinstance(request, Call):
+                    value = await self._call_tool(request.name, request.args[0])
+                else:
+                    value = await self._lookup.answer(request.name, request.args)
+            engine.send({"id": request.id, "value": value})
+        except Exception as error:
+            engine.send({"id": request.id, "error": explain(error)})
+
+    async def _call_tool(self, spelling: str, arguments: Any) -> Any:
+        name = await self._lookup.resolve(spelling)
+        if not isinstance(arguments, dict):
+            raise ToolError(f"tools.{spelling}() takes one object of named arguments")
+        self.calls_made[name] += 1
+        return _resolved_value(await self._agent.tools.call(name, arguments, self._call))

@@ -1,0 +1,155 @@
+"""All the servers of an agent and its children, and the tools and commands that they give each."""
+
+import asyncio
+
+from pith.api import Agent, Namespace, PithError
+from pith.api.search import undeclared_namespaces
+from pith.bundled.mcp.config import EXPOSURES, Configuration, Definition, namespace_of
+from pith.bundled.mcp.server import Server
+from pith.bundled.mcp.tools import qualified_names, server_tool
+
+_DIRECT_WAIT_SECONDS = 10
+_SUMMARY_CHARS = 60
+
+
+def hub_of(agent: Agent) -> "Hub":
+    return agent.root.state(Hub, agent.root)
+
+
+class Hub:
+    def __init__(self, root: Agent) -> None:
+        self._root = root
+        self._agents: list[Agent] = []
+        self._commands: dict[str, list[str]] = {}
+        self._first_loads: list[asyncio.Task[None]] | None = None
+        self.configuration = Configuration()
+        self.servers: dict[str, Server] = {}
+
+    def read_configuration(self) -> None:
+        self.configuration.read(self._root.config, self._root.flags.get("mcp_servers") or {})
+        for definition in self.configuration.servers.values():
+            self.servers[definition.name] = Server(self._root, definition, self._publish)
+
+    def attach(self, agent: Agent) -> None:
+        if agent is self._root:
+            self.read_configuration()
+            for problem in (*self.configuration.errors, *self.configuration.warnings):
+                agent.ui.notify(problem, "warning")
+        self._agents.append(agent)
+        for server in self.servers.values():
+            self._publish_to(agent, server)
+        self._publish_resources(agent)
+
+    async def detach(self, agent: Agent) -> None:
+        self._agents = [other for other in self._agents if other is not agent]
+        if agent is self._root:
+            await asyncio.gather(*(server.disconnect() for server in self.servers.values()))
+
+    def find(self, name: str | None) -> Server:
+        for server in self.servers.values():
+            if len(self.servers) == 1 if name is None else server.definition.namespace == namespace_of(name):
+                return server
+        problem = "Name an MCP server" if name is None else f'There is no MCP server "{name}"'
+        known = f"{problem}. Configured: {', '.join(self.servers) or 'none'}"
+        raise PithError("\n".join([known, *self.configuration.errors]))
+
+    async def prepare_first_run(self) -> None:
+        """Tools that are declared from the start must be known by the first request."""
+        if self._first_loads is not None:
+            return
+        toolbox, servers = self._root.tools, self.reachable(self._root)
+        unknown = [one for one in servers if not one.listing and "direct" in one.definition.entry.exposures]
+        self._first_loads = [asyncio.create_task(self._load_or_warn(server)) for server in unknown]
+        if self._first_loads:
+            await asyncio.wait(self._first_loads, timeout=_DIRECT_WAIT_SECONDS)
+        if self._root.ui.can_ask and not (toolbox.is_on("codemode") or toolbox.is_on("tool_search")):
+            stranded = ", ".join(found.name for found in undeclared_namespaces(toolbox) if found.listed)
+            if stranded:
+                note = f"Neither codemode nor tool_search is on, so the model cannot reach {stranded}"
+                self._root.ui.notify(note, "warning")
+
+    async def _load_or_warn(self, server: Server) -> None:
+        try:
+            await server.load()
+        except PithError as error:
+            self._root.ui.notify(str(error), "warning")
+
+    async def redefine(self, server: Server, definition: Definition) -> None:
+        server.definition = definition
+        self._publish(server)
+        if not definition.entry.enabled:
+            await server.disconnect()
+
+    def reachable(self, agent: Agent) -> list[Server]:
+        """The servers of which some tool could be on."""
+        return [server for server in self.servers.values() if _is_reachable(agent, server)]
+
+    def _publish(self, server: Server) -> None:
+        for agent in self._agents:
+            self._publish_to(agent, server)
+            self._publish_resources(agent)
+
+    def _publish_to(self, agent: Agent, server: Server) -> None:
+        toolbox, name, entry = agent.tools, server.definition.namespace, server.definition.entry
+        for tool in [tool for tool in toolbox.all.values() if tool.namespace == name]:
+            toolbox.remove(tool.name)
+        toolbox.namespaces.pop(name, None)
+        if agent is self._root:
+            self._publish_prompts(server)
+        if not _is_reachable(agent, server):
+            return
+        listed, instructions = (
+            (server.listing.tools, server.listing.instructions) if server.listing else ([], "")
+        )
+        names = qualified_names(name, [tool.name for tool in listed], toolbox.all)
+        tools = [server_tool(server, *pair) for pair in zip(listed, names, strict=True)]
+        for tool in tools:
+            toolbox.add(tool)
+        summary = " ".join(entry.description.split()) or _summary(instructions)
+        toolbox.namespaces[name] = Namespace(name, summary, instructions, server.load, bool(server.listing))
+        exposures = entry.exposures | {tool.exposure for tool in tools}
+        if "codemode" in exposures and self.configuration.auto_enable_codemode:
+            toolbox.need("codemode")
+        if "deferred" in exposures:
+            toolbox.need("tool_search")
+
+    def _publish_prompts(self, server: Server) -> None:
+        for name in self._commands.pop(server.name, ()):
+            self._root.commands.remove(name)
+        if server.listing and server.listing.prompts and server.definition.entry.enabled:
+            from pith.bundled.mcp.prompts import prompt_command
+
+            prompts = server.listing.prompts
+            names = qualified_names(server.definition.namespace, [prompt.name for prompt in prompts])
+            self._commands[server.name] = names
+            for prompt, name in zip(prompts, names, strict=True):
+                self._root.commands.add(prompt_command(server, prompt, name))
+
+    def _publish_resources(self, agent: Agent) -> None:
+        for tool in [tool for tool in agent.tools.all.values() if tool.namespace == "mcp"]:
+            agent.tools.remove(tool.name)
+        servers = [
+            server
+            for server in self.reachable(agent)
+            if server.listing and server.listing.resources and server.definition.entry.exposure != "hidden"
+        ]
+        if servers:
+            from pith.bundled.mcp.resources import resource_tools
+
+            widest = min(
+                (server.definition.entry.exposure_of(None) for server in servers), key=EXPOSURES.index
+            )
+            for tool in resource_tools(servers, widest):
+                agent.tools.add(tool)
+
+
+def _is_reachable(agent: Agent, server: Server) -> bool:
+    entry = server.definition.entry
+    admitted = agent.tools.selection.admits_some(f"{server.definition.namespace}__")
+    inherited = not agent.parent or _is_reachable(agent.parent, server)
+    return entry.enabled and entry.exposures != {"hidden"} and admitted and inherited
+
+
+def _summary(instructions: str) -> str:
+    line = instructions.strip().partition("\n")[0].strip("# \r")
+    return line if len(line) <= _SUMMARY_CHARS else line[:_SUMMARY_CHARS].rsplit(" ", 1)[0] + "…"

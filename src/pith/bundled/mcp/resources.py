@@ -1,0 +1,87 @@
+"""The three tools that reach servers' resources."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING, Any
+
+from pith.api import Agent, Exposure, PithError, Tool, ToolCall, ToolError, ToolResult, function_tool
+
+if TYPE_CHECKING:
+    from pith.bundled.mcp.server import Server
+
+Json = dict[str, Any]
+
+
+def resource_tools(offering: list[Server], exposure: Exposure) -> list[Tool]:
+    def find(name: str) -> Server:
+        for server in offering:
+            if name.removeprefix("mcp__").replace("-", "_") == server.name.replace("-", "_"):
+                return server
+        raise ToolError(
+            f'No server "{name}" offers resources. These do: {", ".join(s.name for s in offering)}'
+        )
+
+    async def listed(key: str, name: str | None, cursor: str | None) -> Json:
+        if name:
+            return {"server": name} | await _list(find(name), key, cursor, whole=False)
+        pages = await asyncio.gather(*(_list_or_explain(server, key) for server in offering))
+        errors = [page["error"] for page in pages if "error" in page]
+        return {key: [item for page in pages for item in page[key]]} | ({"errors": errors} if errors else {})
+
+    async def list_mcp_resources(server: str | None = None, cursor: str | None = None) -> Json:
+        """List the resources of every MCP server, or one page of one server's."""
+        return await listed("resources", server, cursor)
+
+    async def list_mcp_resource_templates(server: str | None = None, cursor: str | None = None) -> Json:
+        """List URI templates of MCP resources that are not listed one by one."""
+        return await listed("resourceTemplates", server, cursor)
+
+    async def read_mcp_resource(agent: Agent, call: ToolCall, server: str, uri: str) -> ToolResult:
+        """Read an MCP server's resource."""
+        from pith.bundled.mcp.results import present
+
+        found = find(server)
+        result = await found.use(
+            lambda link: link.ask(lambda client: client.read_resource(uri)), repeatable=True
+        )
+        blocks = [{"type": "resource", "resource": item} for item in result["contents"]]
+        data = {"server": found.name, "uri": uri, "contents": result["contents"]}
+        return ToolResult(await present(agent, call, found.name, blocks), structured_content=data)
+
+    functions = (list_mcp_resources, list_mcp_resource_templates, read_mcp_resource)
+    return [function_tool(found, effect="read", exposure=exposure, namespace="mcp") for found in functions]
+
+
+async def _list_or_explain(server: Server, key: str) -> Json:
+    try:
+        return await _list(server, key, None, whole=True)
+    except PithError as error:
+        return {key: [], "error": str(error)}
+
+
+async def _list(server: Server, key: str, cursor: str | None, *, whole: bool) -> Json:
+    def request(client: Any, cursor: str | None) -> Any:
+        return (client.list_resources if key == "resources" else client.list_resource_templates)(
+            cursor=cursor
+        )
+
+    if whole:
+        page = {key: await server.use(lambda link: link.pages(key, request), repeatable=True)}
+    else:
+        page = await server.use(
+            lambda link: link.ask(lambda client: request(client, cursor)), repeatable=True
+        )
+    items = [
+        {"server": server.name}
+        | {field: value for field, value in item.items() if field not in ("icons", "_meta")}
+        for item in page[key]
+        if not _is_app(item)
+    ]
+    return page | {key: items}
+
+
+def _is_app(item: Json) -> bool:
+    """MCP Apps are web pages for a host to draw."""
+    address = item.get("uri") or item.get("uriTemplate", "")
+    return bool(address.startswith("ui://") or "profile=mcp-app" in item.get("mimeType", ""))

@@ -1,0 +1,85 @@
+"""A server's tools, as pith's tools."""
+
+from __future__ import annotations
+
+import binascii
+from collections import Counter
+from collections.abc import Container
+from typing import TYPE_CHECKING, Any
+
+from pith.api import Agent, Text, Tool, ToolCall, ToolResult
+from pith.bundled.mcp.errors import ServerError
+
+if TYPE_CHECKING:
+    from pith.bundled.mcp.connection import Connection
+    from pith.bundled.mcp.listing import ListedTool
+    from pith.bundled.mcp.server import Server
+
+_MAX_NAME = 64  # the shortest limit among model APIs
+
+
+def qualified_names(namespace: str, names: list[str], taken: Container[str] = ()) -> list[str]:
+    """`mcp__server__name`, with a hash at the end of any that would be too long or the same as another."""
+    plain = [f"{namespace}__{_safe(name)}" for name in names]
+    counts = Counter(plain)
+    return [
+        f"{full[: _MAX_NAME - 9]}_{binascii.crc32(f'{namespace} {name}'.encode()):08x}"
+        if counts[full] > 1 or len(full) > _MAX_NAME or full in taken
+        else full
+        for full, name in zip(plain, names, strict=True)
+    ]
+
+
+def can_be_declared(tool: ListedTool) -> bool:
+    """Some providers fail every request that declares a parameter such as `$vectorSearch`."""
+    return all(
+        _safe(name) == name.replace("-", "_").replace(".", "_") for name in tool.input_schema["properties"]
+    )
+
+
+def server_tool(server: Server, listed: ListedTool, name: str) -> Tool:
+    async def run(agent: Agent, call: ToolCall) -> ToolResult:
+        from pith.bundled.mcp.results import present
+
+        def report(done: float, total: float | None, message: str | None) -> None:
+            call.report(
+                ToolResult([Text(f"{done:g}{f'/{total:g}' if total else ''} {message or ''}".strip())])
+            )
+
+        async def send(connection: Connection) -> dict[str, Any]:
+            if name not in agent.tools.all:  # connecting has just checked the cached list
+                raise ServerError(f"no longer has the tool {listed.name}", fatal=False)
+            try:
+                return await connection.call_tool(listed.name, call.arguments, report)
+            except ServerError as error:
+                if type(error) is ServerError and error.fatal:
+                    error.add_note(
+                        "The call may have taken effect, and was not repeated. The next one reconnects."
+                    )
+                raise
+
+        result = await server.use(send)
+        content = await present(agent, call, server.name, result["content"], result.get("structuredContent"))
+        details = {"server": server.name, "tool": listed.name}
+        return ToolResult(content, details, result.get("isError", False), structured_content=result)
+
+    exposure = server.definition.entry.exposure_of(listed.name)
+    return Tool(
+        name,
+        listed.description,
+        listed.input_schema,
+        run,
+        effect="read" if listed.annotations.read_only_hint else "execute",
+        exposure="codemode"
+        if exposure in ("direct", "deferred") and not can_be_declared(listed)
+        else exposure,
+        namespace=server.definition.namespace,
+        output_schema=listed.output_schema,
+    )
+
+
+def _safe(name: str) -> str:
+    name = name.replace("-", "_")
+    if name.isascii() and name.isidentifier():
+        return name
+    return "".join(letter if letter.isascii() and letter.isalnum() else "_" for letter in name)
