@@ -69,6 +69,13 @@ class SessionFile:
     def status(self) -> os.stat_result:
         return os.fstat(self._fd)
 
+    def is_gone(self) -> bool:
+        """Whether the file was deleted or replaced. Some file systems count no links, so the path decides."""
+        status = self.status()
+        return not status.st_nlink and not (
+            os.path.exists(self.path) and os.path.samestat(status, os.stat(self.path))
+        )
+
     def read(self, offset: int, size: int) -> bytes:
         return os.pread(self._fd, size, offset)
 

@@ -65,9 +65,10 @@ def _index(log: Log, cwd: str, writable: bool) -> Header:
             header = parse_header(line)
             break
     else:
+        if not writable:
+            raise PithError(f"{path} is empty")
         header = new_header(cwd, None, None)
-        if writable:
-            log.save_as(os.path.realpath(path), encode(header) + b"\n")
+        log.save_as(os.path.realpath(path), encode(header) + b"\n")
         return header
 
     if header is None:

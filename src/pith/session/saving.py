@@ -24,7 +24,7 @@ class Saver:
         try:
             if not log.file:
                 self._write_whole(self.path)
-            elif log.file.status().st_nlink == 0:
+            elif log.file.is_gone():
                 self._write_whole(self.path)
                 log.warn("the session's file was deleted or replaced while in use, so it was written again")
             else:

@@ -91,7 +91,7 @@ class Outline:
             case UserMessage():
                 return "user", "you: " + (one_line(text_of(message.content)) or "(image)")
             case AssistantMessage():
-                self._calls.update((call.id, call_line(call)) for call in message.tool_uses)
+                self._calls.update((call.id, _call_line(call)) for call in message.tool_uses)
                 text = one_line(message.text)
                 if not text and message.stop_reason in ("error", "aborted"):
                     text = f"({one_line(message.error_message or message.stop_reason)})"
@@ -129,7 +129,7 @@ def _indented(siblings: list[Node], indent: str) -> list[tuple[Node, str, str]]:
     return [(siblings[-1], indent + "└─ ", indent + "   "), *others]
 
 
-def call_line(call: ToolUse) -> str:
+def _call_line(call: ToolUse) -> str:
     subject = next((value for value in call.arguments.values() if isinstance(value, str)), "")
     return one_line(f"{call.name} {call.arguments.get('path', subject)}")
 
