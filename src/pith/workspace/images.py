@@ -64,7 +64,7 @@ def load_image(data: bytes, *, resize: bool = True, limits: Struct | None = None
     except UnidentifiedImageError as error:
         raise PithError("The image is damaged: its header cannot be read") from error
     except (OSError, ValueError, SyntaxError, pillow.DecompressionBombError) as error:
-        raise PithError(f"The image cannot be decoded: {error}") from error
+        raise PithError(f"The image is damaged or too large: {error}") from error
     width, height = picture.size
     too_large = resize and (
         width > fit.max_width or height > fit.max_height or len(data) * 4 / 3 > fit.max_bytes

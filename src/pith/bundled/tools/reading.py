@@ -104,7 +104,8 @@ async def read(agent: Agent, path: str, offset: int, limit: int | None) -> ToolR
 def _line_splittable(encoding: Encoding, head: bytes) -> Callable[[bytes], bytes]:
     """A conversion of the file's chunks after which the byte LF, and only that, ends a line."""
     decoder = codecs.getincrementaldecoder(encoding.codec)("replace")
-    only_cr = b"\r" in head and b"\n" not in head
+    sample = head.decode(encoding.codec, "replace").encode() if encoding.wide else head
+    only_cr = b"\n" not in sample and b"\r" in sample
 
     def convert(chunk: bytes) -> bytes:
         if encoding.wide:
