@@ -76,9 +76,9 @@ class Editor:
             text = self._fold(f"[pasted {size}]", text)
         self.buffer.insert(text)
 
-    def attach(self, label: str, attachment: object) -> None:
-        """Insert a label that stands for something other than text, and goes when the label is deleted."""
-        mark = self._fold(label, label)
+    def attach(self, label: str, attachment: object, text: str) -> None:
+        """Insert a label that carries an attachment until it is deleted, and reads as `text`."""
+        mark = self._fold(label, text)
         self._attached[mark] = attachment
         self.buffer.insert(mark)
 

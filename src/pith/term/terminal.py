@@ -121,6 +121,7 @@ class Terminal:
         self.write(_POP_TITLE + _MODES_OFF)
         self.active = False
         with suppress(termios.error):
+            termios.tcflush(0, termios.TCIFLUSH)  # unread replies would be typed into the shell
             termios.tcsetattr(0, termios.TCSANOW, self._cooked)
 
     def _read(self) -> None:

@@ -1,0 +1,56 @@
+"""Plain `pith`: the interactive interface. It sends commands to the agent and draws its events."""
+
+import asyncio
+import os
+import shlex
+
+from pith.agent.launch import Launch
+from pith.api import Agent
+from pith.modes.terminal.controls import Controls
+from pith.modes.terminal.display import Display
+from pith.modes.terminal.header import Heading, Inventory
+from pith.modes.terminal.ui import TerminalUI
+
+
+async def run(launch: Launch) -> int:
+    display = Display(launch.config, launch.flags)
+    ui = TerminalUI(display)
+    controls = Controls(display, ui)
+    quiet = not launch.flags.get("verbose") and launch.config.settings.quiet_startup
+    with display.showing(controls.handle):
+        if quiet is not True:
+            display.transcript.add(Heading())
+        if launch.flags.get("tui_mode") == "fullscreen":
+            ui.notify("pith has no full-screen mode: it uses the terminal's own scrollback.")
+        display.paint()
+        await asyncio.sleep(0)  # what was typed ahead shows before the agent loads
+        controls.life = asyncio.create_task(_converse(launch, controls, list_loaded=not quiet))
+        try:
+            await display.until_closed(controls.life)
+        finally:
+            await controls.close()
+    if controls.link.agent and (command := _resume_command(controls.link.agent)):
+        display.terminal.write(f"\n{display.look.theme.fg('muted', 'To resume:')} {command}\n")
+    return 0
+
+
+async def _converse(launch: Launch, controls: Controls, list_loaded: bool) -> None:
+    agent = await launch.open(controls.ui)
+    if list_loaded:
+        controls.display.transcript.add(Inventory(agent))
+    controls.link.attach(agent)
+    if agent.model is None:
+        controls.ui.notify("There is no model yet. Connect one now, or later with /login.")
+        await controls.link.command("login")
+    for given in launch.prompts:
+        await controls.link.send(given)
+        await agent.wait()
+
+
+def _resume_command(agent: Agent) -> str | None:
+    path = agent.session.path
+    if not path or not os.path.exists(path):
+        return None
+    moved = agent.flags.get("agent_dir") or agent.flags.get("session_dir")
+    findable = not moved and path.startswith(os.path.join(agent.config.agent_dir, "sessions"))
+    return shlex.join(["pith", "--session", agent.session.id if findable else path])

@@ -1,0 +1,201 @@
+"""Putting the parts of the screen together, and deciding when to paint."""
+
+import asyncio
+import io
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from typing import Any, Protocol
+
+from pith.agent.ui import Lines
+from pith.api import explain
+from pith.config import Config
+from pith.modes.terminal.activity import Activity
+from pith.modes.terminal.blocks import Notice
+from pith.modes.terminal.composer import Composer
+from pith.modes.terminal.footer import Footer
+from pith.modes.terminal.look import Look
+from pith.modes.terminal.transcript import Fold, Transcript
+from pith.term.keys import Key
+from pith.term.terminal import Terminal
+
+_FRAME_SECONDS = 0.05
+_TICK_SECONDS = 0.1  # for spinners and timers
+_PAINTING_SHARE = 0.04  # of the processor's time: costly frames come less often
+
+
+class Dialog(Protocol):
+    acting: bool
+
+    def render(self, look: Look, width: int, height: int) -> list[str]: ...
+    def handle(self, key: Key, look: Look) -> None: ...
+
+
+class Display:
+    def __init__(self, config: Config, flags: Mapping[str, Any]) -> None:
+        self.terminal = Terminal(self._take_keys, self.request, self.close)
+        self.look = Look(config, flags, self.terminal.capabilities)
+        self.look.load()  # problems are told once trust is settled, and so which themes there are
+        self.transcript = Transcript()
+        self.activity = Activity()
+        self.composer = Composer(config, flags, self.request)
+        self.footer = Footer()
+        self.dialogs: list[Dialog] = []  # the last has the keys, and the others wait
+        self.above: dict[str, Lines] = {}
+        self.below: dict[str, Lines] = {}
+        self._loop = asyncio.get_running_loop()
+        self._closed = self._loop.create_future()
+        self._handle: Callable[[Key], None] = lambda key: None
+        self._timer: asyncio.TimerHandle | None = None
+        self._requested = False
+        self._next_frame = 0.0
+        self._problems: list[str] = []
+
+    @contextmanager
+    def showing(self, handle: Callable[[Key], None]) -> Iterator[None]:
+        """Take over the terminal. What the process prints meanwhile joins the transcript."""
+        self._handle = handle
+        self._loop.set_exception_handler(self._report)
+        stray = _LineWriter(lambda text: self._loop.call_soon_threadsafe(self.add, Notice(text)))
+        with self.terminal, redirect_stdout(stray), redirect_stderr(stray):
+            try:
+                yield
+            finally:
+                self.paint()
+
+    async def until_closed(self, work: "asyncio.Task[None]") -> None:
+        """Wait for the user to leave, or for `work` to fail."""
+        await asyncio.wait([work, self._closed], return_when=asyncio.FIRST_COMPLETED)
+        if work.done():
+            work.result()
+        await self._closed
+
+    def close(self) -> None:
+        if not self._closed.done():
+            self._closed.set_result(None)
+
+    def add(self, notice: Notice) -> None:
+        self.transcript.add(notice)
+        self.request()
+
+    def flash(self, text: str) -> None:
+        self.footer.flash = text
+        self.request()
+
+    def request(self) -> None:
+        """Paint soon. However many requests come in, frames keep their pace."""
+        if not self._requested:
+            self._requested = True
+            self._paint_at(self._next_frame)
+
+    def paint(self) -> None:
+        self._requested = False
+        if self._timer:
+            self._timer.cancel()
+        if not self.terminal.active:
+            return
+        started = time.thread_time()
+        self.terminal.measure()
+        if self.look.outdated:
+            self.restyle(tell=False)
+        self.terminal.screen.paint(*self._compose())
+        now = self._loop.time()
+        self._next_frame = now + min(
+            0.25, max(_FRAME_SECONDS, (time.thread_time() - started) / _PAINTING_SHARE)
+        )
+        if self.activity.moving and not self.dialogs:
+            self._paint_at(max(self._next_frame, now + _TICK_SECONDS))
+
+    def restyle(self, tell: bool = True) -> None:
+        """Load the look again. Without `tell`, only problems that are new are shown."""
+        problems = self.look.load()
+        for problem in problems if tell or self.footer.agent else ():
+            if tell or problem not in self._problems:
+                self.transcript.add(Notice(problem, "warning"))
+        self._problems = problems
+        self.transcript.redraw(self.terminal.screen)
+        self.request()
+
+    async def follow_theme_file(self) -> None:
+        """Apply each change to the active theme's file."""
+        seen: dict[str, int] = {}
+        while True:
+            with suppress(OSError):
+                if path := self.look.theme_path:
+                    modified = os.stat(path).st_mtime_ns
+                    if seen.setdefault(path, modified) != modified:
+                        seen[path] = modified
+                        self.restyle(tell=False)
+            await asyncio.sleep(1)
+
+    def toggle(self, fold: Fold) -> None:
+        """Fold or unfold what is on screen. Scrollback cannot change, so what is there is printed again."""
+        look = self.look
+        if fold == "output":
+            opened = look.expanded = not look.expanded
+        else:
+            opened, look.hide_thinking = look.hide_thinking, not look.hide_thinking
+        self.transcript.redraw(self.terminal.screen)
+        if opened and (earlier := self.transcript.out_of_reach(fold)):
+            self.transcript.add(Notice("From above, in full:"), urgent=True)
+            for block in earlier:
+                block.restart()
+                self.transcript.add(block, urgent=True)
+        subject = "Output" if fold == "output" else "Thinking"
+        self.flash(f"{subject} is shown in full" if opened else f"{subject} is folded")
+
+    def _compose(self) -> tuple[list[str], list[str]]:
+        look, screen = self.look, self.terminal.screen
+        width, height = max(screen.columns, 12), screen.rows
+        finished, live = self.transcript.render(look, width)
+        if self.dialogs:
+            return finished, [*live, "", *self.dialogs[-1].render(look, width, height - 2)]
+        live += self.activity.render(look, width)
+        if above := self._widgets(self.above, width):
+            live += ["", *above]
+        under = self.composer.menu(look, width, height // 2) or (
+            self._widgets(self.below, width)[: height // 3] + self.footer.render(look, width)
+        )
+        return finished, [*live, "", *self.composer.render(look, width, max(3, height * 2 // 5)), *under]
+
+    def _widgets(self, widgets: dict[str, Lines], width: int) -> list[str]:
+        return [line for lines in widgets.values() for line in self.look.guarded(lines, width, width=width)]
+
+    def _take_keys(self, keys: list[Key]) -> None:
+        self.footer.flash = ""
+        for key in keys:
+            if self.dialogs:
+                self.dialogs[-1].handle(key, self.look)
+            else:
+                self._handle(key)
+        self._paint_or_fail()
+
+    def _paint_at(self, when: float) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = self._loop.call_at(when, self._paint_or_fail)
+
+    def _paint_or_fail(self) -> None:
+        try:
+            self.paint()
+        except Exception as error:  # there is no showing it, so leave in good order
+            if not self._closed.done():
+                self._closed.set_exception(error)
+
+    def _report(self, loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        error = context.get("exception")
+        self.add(Notice(explain(error) if error else context["message"], "error"))
+
+
+class _LineWriter(io.StringIO):
+    def __init__(self, deliver: Callable[[str], object]) -> None:
+        super().__init__()
+        self._deliver = deliver
+        self._partial = ""
+
+    def write(self, text: str) -> int:
+        lines, _, self._partial = (self._partial + text).rpartition("\n")
+        if lines.strip():
+            self._deliver(lines)
+        return len(text)

@@ -1,0 +1,157 @@
+"""The line to the agent: input goes out along it, and events come back to the parts of the display."""
+
+import asyncio
+import os
+import time
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
+
+from pith import api
+from pith.modes.terminal.blocks import Drawn, Notice
+from pith.modes.terminal.calls import Shell
+from pith.modes.terminal.commands import RENDERERS, own_commands
+from pith.modes.terminal.display import Display
+from pith.modes.terminal.narrator import Narrator
+from pith.modes.terminal.ui import TerminalUI
+
+_ARRIVALS = {"new": "New session", "resume": "Resumed", "fork": "Forked", "tree": "Moved in the session tree"}
+
+
+class Link:
+    def __init__(self, display: Display, ui: TerminalUI) -> None:
+        self.agent: api.Agent | None = None
+        self._attached = asyncio.Event()
+        self._display = display
+        self._ui = ui
+        self._narrator = Narrator(display.transcript)
+        self._counting: asyncio.Task[None] | None = None
+        self._following: asyncio.Task[None] | None = None
+
+    def attach(self, agent: api.Agent) -> None:
+        self.agent = self._display.footer.agent = self._display.composer.agent = agent
+        agent.hooks.listen(self._hear)
+        self._arrive(agent, "startup")
+        self._following = asyncio.create_task(self._display.follow_theme_file())
+        self._display.composer.suggest()
+        self._attached.set()
+
+    async def ready(self) -> api.Agent:
+        await self._attached.wait()
+        assert self.agent
+        return self.agent
+
+    async def close(self) -> None:
+        for task in filter(None, (self._counting, self._following)):
+            task.cancel()
+        if self.agent:
+            await self.agent.close()
+
+    async def send(self, given: api.Input) -> None:
+        """Submit as if typed. A failure is shown, not raised."""
+        await self._ui.reporting(self.submit(given))
+
+    async def submit(self, given: api.Input) -> None:
+        agent = await self.ready()
+        command = agent.commands.split(given.text)
+        with self._running(f"/{command[0]}" if command else "Sending"):
+            await agent.submit(given)
+
+    def command(self, name: str) -> Awaitable[None]:
+        return self.send(api.Input(f"/{name}"))
+
+    async def shell(self, command: str, private: bool) -> None:
+        agent = await self.ready()
+        if self._narrator.shell:
+            raise api.PithError("A command is still running: wait for it, or stop it with Escape")
+        block = self._narrator.shell = Shell(command, private)
+        block.started = time.monotonic()
+        self._display.transcript.add(block)
+        try:
+            with self._running("Running"):
+                block.end(await agent.commands.call("bash", command=command, exclude_from_context=private))
+        finally:
+            self._narrator.shell = None
+            if not block.done:
+                block.end(
+                    api.BashExecutionMessage(
+                        command, block.result.text if block.result else "", cancelled=True
+                    )
+                )
+
+    @contextmanager
+    def _running(self, label: str) -> Iterator[None]:
+        entry = (label, time.monotonic())
+        self._display.activity.commands.append(entry)
+        self._display.request()
+        try:
+            yield
+        finally:
+            self._display.activity.commands.remove(entry)
+
+    def _hear(self, event: api.Event) -> None:
+        display = self._display
+        display.request()
+        if isinstance(event, api.MessageUpdate):
+            self._narrator.step(event.assistant_message_event)
+            return
+        assert self.agent
+        match event:
+            case api.SessionStart(reason):
+                self._arrive(self.agent, reason)
+            case api.SessionInfoChanged():
+                self._name_window(self.agent)
+            case api.CommandResult():
+                self._show_result(event)
+            case api.AgentSettled(aborted=False):
+                self._ui.call_back("the run failed" if event.error else "done")
+            case api.Shutdown():  # what extensions put up goes with them
+                for table in (
+                    display.above,
+                    display.below,
+                    display.footer.statuses,
+                    display.activity.progress,
+                ):
+                    table.clear()
+                display.footer.replacement = None
+        self._narrator.tell(event)
+        display.activity.tell(event)
+        display.footer.invalidate()
+
+    def _arrive(self, agent: api.Agent, reason: str) -> None:
+        display, look = self._display, self._display.look
+        for command in own_commands(display):
+            agent.commands.add(command)
+        look.renderers = agent.extensions.renderers
+        if reason in ("startup", "reload") or look.config is not agent.config:
+            look.config = agent.config
+            display.restyle()
+        if reason == "reload":
+            return
+        if reason in _ARRIVALS:
+            heading = f"── {_ARRIVALS[reason]} ──"
+            display.transcript.add(Drawn(lambda look, width: [look.theme.fg("accent", heading)]))
+        self._narrator.replay(agent.session.context.messages)
+        self._name_window(agent)
+        if self._counting:
+            self._counting.cancel()
+        display.footer.totals_known = False
+        display.footer.invalidate()
+        self._counting = asyncio.create_task(self._count(agent))
+
+    async def _count(self, agent: api.Agent) -> None:
+        await agent.session.stats_gently()
+        self._display.footer.totals_known = True
+        self._display.footer.invalidate()
+        self._display.request()
+
+    def _name_window(self, agent: api.Agent) -> None:
+        self._ui.set_title(f"pith · {agent.session.name or os.path.basename(agent.config.cwd)}")
+
+    def _show_result(self, event: api.CommandResult) -> None:
+        name, add = f"/{event.command}", self._display.transcript.add
+        if name in self._display.look.renderers:
+            add(Drawn(lambda look, width: look.custom(name, event.data, width) or []))
+        elif draw := RENDERERS.get(event.command):
+            add(Drawn(lambda look, width: draw(event, look, width)))
+        elif event.text.strip():
+            add(Notice(event.text, None if "\n" in event.text else "info"))

@@ -1,0 +1,100 @@
+"""The conversation as a queue of blocks. Only the first may print, so they reach scrollback in order."""
+
+from collections import deque
+from typing import Literal
+
+from pith.modes.terminal.look import Look
+from pith.term.screen import Screen
+
+Fold = Literal["output", "thinking"]
+
+
+class Block:
+    done = True
+    opens_turn = False
+    fold: Fold | None = None  # the toggle that would change it, as last drawn
+    stacks = False  # one-line blocks of this sort need no blank line between them
+
+    def draw(self, look: Look, width: int) -> list[str]:
+        raise NotImplementedError
+
+    def advance(self, look: Look, width: int) -> tuple[list[str], list[str]]:
+        """All the lines that are finished so far, and those that may yet change."""
+        lines = self.draw(look, width)
+        return (lines, []) if self.done else ([], lines)
+
+    def restart(self) -> None:
+        """Forget how it was drawn."""
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self._waiting: deque[Block] = deque()
+        self._printed: deque[tuple[Block, int]] = deque(maxlen=300)  # with the rows that each took
+        self._lines_out = 0  # of the first waiting block
+        self._rows_out = 0
+
+    def add(self, block: Block, *, urgent: bool = False) -> None:
+        """An urgent block goes before any unfinished one that has not begun to print."""
+        place = len(self._waiting)
+        if urgent:
+            movable = (at for at, b in enumerate(self._waiting) if not b.done and (at or not self._rows_out))
+            place = next(movable, place)
+        self._waiting.insert(place, block)
+
+    def discard(self, block: Block) -> None:
+        """Drop a block that has printed nothing."""
+        if block in self._waiting:
+            self._waiting.remove(block)
+
+    def render(self, look: Look, width: int) -> tuple[list[str], list[str]]:
+        """The lines to print now, and the live ones."""
+        finished: list[str] = []
+        live: list[str] = []
+        stacking = bool(self._printed) and self._printed[-1][0].stacks
+        for block in list(self._waiting):
+            settled, changing = block.advance(look, width)
+            gap = [] if (stacking and block.stacks) or not (settled or changing) else [""]
+            stacking = block.stacks if settled or changing else stacking
+            if block is not self._waiting[0]:
+                live += gap + settled + changing
+                continue
+            if fresh := settled[self._lines_out :]:
+                fresh = fresh if self._rows_out else gap + fresh
+                finished += fresh
+                self._lines_out, self._rows_out = len(settled), self._rows_out + len(fresh)
+            live += changing if self._rows_out else gap + changing
+            if block.done:
+                self._printed.append((self._waiting.popleft(), self._rows_out))
+                self._lines_out = self._rows_out = 0
+        return finished, live
+
+    def redraw(self, screen: Screen) -> None:
+        """Take back the blocks that are wholly on screen, to print them as things now look."""
+        rows = self._rows_out
+        if rows > screen.within_reach:
+            return
+        self._lines_out = self._rows_out = 0
+        while self._printed and rows + self._printed[-1][1] <= screen.within_reach:
+            block, height = self._printed.pop()
+            self._waiting.appendleft(block)
+            rows += height
+        for block in self._waiting:
+            block.restart()
+        screen.rewind(rows)
+
+    def out_of_reach(self, fold: Fold) -> list[Block]:
+        """After `redraw`: the printed blocks with this fold, in the latest turn that has any."""
+        found: list[Block] = []
+        seen = False
+        blocks = [
+            *((block, True) for block, _ in self._printed),
+            *((block, False) for block in self._waiting),
+        ]
+        for block, printed in reversed(blocks):
+            if block.fold == fold:
+                seen = True
+                found += [block] * (printed and block not in found and block not in self._waiting)
+            elif block.opens_turn and seen:
+                break
+        return found[::-1]
