@@ -1,0 +1,5 @@
+"""Change notices from the kernel, for extensions."""
+
+from pith.workspace.watch import Watcher
+
+__all__ = ["Watcher"]

@@ -1,0 +1,264 @@
+"""Writes into the session what each call changed. What changes between calls is someone else's doing."""
+
+import asyncio
+import os
+import re
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
+from functools import partial
+from typing import Any, TypeVar
+
+from pith.api import Agent, PithError, ToolCall, explain
+from pith.bundled.undo.history import CHANGES, FORMAT, Changes, Step, shown
+from pith.bundled.undo.snapshots import Snapshots
+from pith.bundled.undo.versions import ABSENT, UNKNOWN, Change, Version, digest_of
+
+T = TypeVar("T")
+
+_PATIENCE_SECONDS = 0.03  # after this, a scan goes on while the model thinks
+_CLOCK_TICK_SECONDS = 0.02  # file times lag the clock
+_MAX_NAMED = 20
+_KILLED = "pith was killed during a command, so this change may be yours"
+_MOVED_IN = "it seems to have been moved here from a place that undo does not cover"
+
+
+class Recorder:
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        config = agent.config
+        self.project = os.path.realpath(os.fsencode(config.cwd))
+        self._directory = os.path.join(config.data_dir, "undo")
+        own = [
+            config.agent_dir,
+            config.data_dir,
+            os.path.dirname(agent.session.path or "/"),
+            agent.session.path,
+        ]
+        excluded = [os.path.realpath(os.fsencode(path)) for path in own if path]
+        self.snapshots = Snapshots(self.project, self._directory, excluded)
+        self._thread = ThreadPoolExecutor(1, "undo")
+        self._turn = asyncio.Lock()  # keeps scans, and so their entries, in order
+        self._chores: set[asyncio.Task[None]] = set()
+        self._recordings: set[asyncio.Task[None]] = set()
+        self._commands = 0  # those that have started and whose changes are not yet in the session
+        self._since = 0.0  # when they began
+        self._scanned_first = False  # whether a scan came right before them
+        self._failure: str | None = None  # why there is no snapshot to compare with
+        self._ready = False  # whether this prompt has had its first scan
+        self._written: dict[bytes, Version] = {}  # by write and edit, since the last scan
+        self._told: set[str] = set()
+
+    async def call(self, function: Callable[[], T]) -> T:
+        """Run something on the one thread that may touch the snapshots."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, function)
+
+    def covers(self, path: bytes) -> bool:
+        """Whether a path lies in the project or in an added folder."""
+        target = os.path.normpath(os.path.join(self.project, path))
+        roots = [self.project, *(os.path.realpath(os.fsencode(extra)) for extra in self._agent.extra_dirs)]
+        return any(os.path.commonpath([root, target]) == root for root in roots)
+
+    def new_prompt(self) -> None:
+        self._ready = False
+        self._told.clear()
+
+    def get_ready(self) -> None:
+        async def work() -> None:
+            async with self._turn:
+                await self._catch_up()
+
+        if self._agent.workspace.local:
+            self._start(work(), self._chores)
+
+    async def settle(self) -> None:
+        """Wait until every finished call is in the session."""
+        if self._recordings:
+            await asyncio.wait(self._recordings)
+
+    async def recover(self) -> None:
+        """Record what a command had changed when pith was killed."""
+        if os.path.exists(self._marker):
+            async with self._turn:
+                await self._catch_up()
+
+    async def close(self) -> None:
+        await self.settle()
+        self.snapshots.stop.set()
+        if self._chores:
+            await asyncio.wait(self._chores)
+        await self.call(self.snapshots.close)
+        self._thread.shutdown(wait=False)
+
+    def covering(self, call: ToolCall) -> AbstractAsyncContextManager[None]:
+        if not self._agent.workspace.local:
+            self._note("changes to a workspace that is not on this machine")
+            return nullcontext()
+        if call.name in ("write", "edit") and isinstance(path := call.arguments.get("path"), str):
+            return self._covering_file(self._agent.workspace.resolve(path))
+        return self._covering_command(call)
+
+    @asynccontextmanager
+    async def _covering_file(self, target: str) -> AsyncIterator[None]:
+        real = os.path.realpath(os.fsencode(target))
+        paths = [os.path.relpath(real, self.project)]
+        if not self.covers(real):
+            yield
+            self._note(f"{shown(real)} (outside the project)")
+            return
+        while not os.path.lexists(real := os.path.dirname(real)):
+            paths.append(os.path.relpath(real, self.project))
+
+        def capture() -> list[str]:
+            return [self.snapshots.capture(path) for path in paths]
+
+        async def record(before: list[str]) -> None:
+            async with self._turn:
+                after = await self._attempt(capture, unknown)
+                self._written.update(zip(paths, after, strict=True))
+                changes = map(Change, paths, before, after)
+                self._add(
+                    [change for change in changes if change.before != change.after or UNKNOWN in change]
+                )
+
+        unknown = [UNKNOWN] * len(paths)
+        async with self._turn:
+            before = await self._attempt(capture, unknown)
+        try:
+            yield
+        finally:
+            await asyncio.wait([self._start(record(before), self._recordings)])
+
+    async def _attempt(self, function: Callable[[], T], otherwise: T) -> T:
+        try:
+            return await self.call(function)
+        except (PithError, OSError) as error:
+            self._note(f"files that could not be copied: {explain(error)}")
+            return otherwise
+
+    @asynccontextmanager
+    async def _covering_command(self, call: ToolCall) -> AsyncIterator[None]:
+        async with self._turn:
+            if not self._commands:
+                self._scanned_first = not (self._ready and self.snapshots.slow)
+                if self._scanned_first:
+                    await self._catch_up()
+                self._since = time.time() - _CLOCK_TICK_SECONDS
+                self._mark()
+            self._commands += 1
+        try:
+            yield
+        finally:
+            if self.snapshots.up_to_date and not (self._failure or self._turn.locked()):
+                self._end_command()
+            else:
+                recording = self._start(self._record_command(call), self._recordings)
+                await asyncio.wait([recording], timeout=_PATIENCE_SECONDS)
+
+    async def _catch_up(self) -> None:
+        """Take in what others have changed, so that it is not put down to the next command."""
+        if self._commands:
+            return
+        if os.path.exists(self._marker):
+            changes = await self._scan(report=True)
+            self._add(changes, dict.fromkeys((change.path for change in changes), _KILLED))
+            self._note("possibly some of what a command had changed when pith was killed")
+            self._unmark()
+        elif self._failure or not self.snapshots.up_to_date:
+            await self._scan(report=False)
+        self._ready = True
+
+    async def _record_command(self, call: ToolCall) -> None:
+        async with self._turn:
+            try:
+                # Without a snapshot from before the command, a comparison would be with stale files.
+                changes = [] if self._failure else await self._scan(report=True)
+                if self._failure:
+                    self._note(f"what commands changed: {self._failure}")
+                if not self._scanned_first:
+                    changes = [change for change in changes if self._changed_at(change.path) >= self._since]
+                self._add(changes, self._moved_in(call, changes))
+            finally:
+                self._end_command()
+
+    def _end_command(self) -> None:
+        self._commands -= 1
+        if not self._commands:
+            self._unmark()
+
+    async def _scan(self, *, report: bool) -> list[Change]:
+        written, self._written = self._written, {}
+        self._failure = "a snapshot was interrupted"
+        try:
+            found = await self.call(partial(self.snapshots.scan, report=report))
+        except (PithError, OSError) as error:
+            self._failure = explain(error)
+            return []
+        self._failure = None
+        return [
+            Change(path, written.get(path, old), new) for path, old, new in found if written.get(path) != new
+        ]
+
+    def _changed_at(self, path: bytes) -> float:
+        """When a path last changed; for one that is gone, when the folder that held it did."""
+        path = os.path.join(self.project, path)
+        while True:
+            with suppress(OSError):
+                return os.lstat(path).st_ctime
+            path = os.path.dirname(path)
+
+    def _moved_in(self, call: ToolCall, changes: list[Change]) -> dict[bytes, str]:
+        """Files that may be the only copy: older than the command, and not from a covered path."""
+        lost_track = any((before, after) == (UNKNOWN, ABSENT) for _, before, after in changes)
+        if not (lost_track or re.search(r"\bmv\b", str(call.arguments))):
+            return {}
+        known = {digest_of(change.before) for change in changes}
+        doubts = {}
+        for path, _, after in changes:
+            if digest_of(after) and digest_of(after) not in known:
+                with suppress(OSError):
+                    if os.lstat(os.path.join(self.project, path)).st_mtime < self._since - 2:
+                        doubts[path] = _MOVED_IN
+        return doubts
+
+    def _add(self, changes: list[Change], doubts: dict[bytes, str] | None = None) -> None:
+        steps = [Step.of(c, (doubts or {}).get(c.path, "")) for c in changes if UNKNOWN not in c]
+        missed = [
+            f"{shown(change.path)} (ignored, too large or unreadable)"
+            for change in changes
+            if UNKNOWN in change
+        ]
+        if len(missed) > _MAX_NAMED:
+            missed[_MAX_NAMED:] = [f"{len(missed) - _MAX_NAMED:,} more such files"]
+        self._write(steps, missed)
+
+    def _note(self, uncovered: str) -> None:
+        self._write([], [uncovered])
+
+    def _write(self, steps: list[Step], uncovered: list[str]) -> None:
+        uncovered = [note for note in uncovered if note not in self._told]
+        self._told.update(uncovered)
+        if steps or uncovered:
+            self._agent.session.add_custom(CHANGES, Changes(FORMAT, steps, uncovered))
+
+    @property
+    def _marker(self) -> str:
+        """A file that exists from the start of a command until its changes are in the session."""
+        return os.path.join(self._directory, self._agent.session.id.replace("/", "") + ".running")
+
+    def _mark(self) -> None:
+        if not self._failure:
+            with suppress(OSError):
+                os.close(os.open(self._marker, os.O_CREAT | os.O_WRONLY, 0o600))
+
+    def _unmark(self) -> None:
+        with suppress(OSError):
+            os.unlink(self._marker)
+
+    @staticmethod
+    def _start(work: Coroutine[Any, Any, None], group: set[asyncio.Task[None]]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        group.add(task)
+        task.add_done_callback(group.discard)
+        return task

@@ -1,0 +1,124 @@
+"""Planning and making the changes that put files back. Blocking."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec import Struct
+
+from pith.api import PithError, explain
+from pith.bundled.undo.history import Step, runs, shown
+from pith.bundled.undo.snapshots import Snapshots
+from pith.bundled.undo.versions import ABSENT, UNKNOWN, Change, digest_of, inspect, is_folder, mode_of
+
+
+class Plan(Struct):
+    """Each change leads from what is on disk now. `conflicts` says, by path, why one needs a decision."""
+
+    changes: list[Change] = []
+    conflicts: dict[bytes, str] = {}
+    uncovered: list[str] = []
+
+
+def make_plan(snapshots: Snapshots, steps: Iterable[Step]) -> Plan:
+    plan = Plan()
+    for joined in filter(None, runs(steps).values()):
+        path, wanted = joined[0].path, joined[-1].after
+        present, _ = inspect(os.path.join(snapshots.project, path))
+        if present == wanted:
+            continue
+        if present == UNKNOWN:
+            plan.uncovered.append(f"{shown(path)} (now too large or unreadable)")
+        elif digest_of(wanted) and snapshots.content(path, wanted) is None:
+            plan.uncovered.append(f"{shown(path)} (its copy is no longer stored)")
+        else:
+            plan.changes.append(Change(path, present, wanted))
+            if is_folder(present) and wanted == ABSENT:
+                continue  # Only an empty folder is ever removed.
+            if present != joined[0].before:
+                plan.conflicts[path] = "it has changed since" if present else "it has been deleted since"
+            elif joined[1:]:
+                plan.conflicts[path] = "someone else changed it in between"
+            elif joined[0].doubt:
+                plan.conflicts[path] = joined[0].doubt
+    return plan
+
+
+def carry_out(snapshots: Snapshots, plan: Plan, *, overwrite: bool) -> tuple[list[Change], list[str]]:
+    """Returns the changes that were made, and the reasons why others were not."""
+    chosen = [change for change in plan.changes if overwrite or change.path not in plan.conflicts]
+    # Clear the way from the inside out, then build from the outside in.
+    removals = sorted((change for change in chosen if change.after == ABSENT), reverse=True)
+    folders = sorted(change for change in chosen if is_folder(change.after))
+    reopened = [change for change in folders if is_folder(change.before)]
+    rest = sorted(
+        change
+        for change in chosen
+        if change.after and not (is_folder(change.before) and is_folder(change.after))
+    )
+    done, failures = [], []
+    for change in [*reopened, *removals, *rest]:
+        try:
+            _apply(snapshots, change, precious=change.path in plan.conflicts)
+            done.append(change)
+        except (OSError, PithError) as error:
+            reason = error.strerror if isinstance(error, OSError) else None
+            if isinstance(error, OSError) and error.errno == errno.ENOTEMPTY:
+                reason = "the folder holds other files"
+            failures.append(f"{shown(change.path)} ({reason or explain(error)})")
+    for path, _, wanted in sorted(set(done).intersection(folders), reverse=True):
+        with suppress(OSError):
+            os.chmod(os.path.join(snapshots.project, path), stat.S_IMODE(mode_of(wanted)))
+    return done, failures
+
+
+def _apply(snapshots: Snapshots, change: Change, *, precious: bool) -> None:
+    """`precious` is what is there now if it was never recorded: /redo must be able to bring it back."""
+    path = os.path.normpath(os.path.join(snapshots.project, change.path))
+    folder = os.path.dirname(path)
+    if os.path.realpath(folder) != folder:
+        if change.after == ABSENT:
+            return
+        raise PithError("a folder on the way to it is now a symbolic link")
+    present = snapshots.capture(change.path) if precious else inspect(path)[0]
+    if present == UNKNOWN:
+        raise PithError("no copy could be kept of what is there now")
+    if present not in (change.before, ABSENT):
+        raise PithError("it changed just now")
+    if is_folder(present) and not is_folder(change.after):
+        os.rmdir(path)
+    elif present and not is_folder(present) and not digest_of(change.after):
+        os.unlink(path)
+    if is_folder(change.after):
+        os.makedirs(path, exist_ok=True)
+        os.chmod(path, stat.S_IMODE(mode_of(change.after)) | 0o700)
+    elif change.after:
+        content = snapshots.content(change.path, change.after)
+        if content is None:
+            raise PithError("its copy is no longer stored")
+        os.makedirs(folder, exist_ok=True)
+        _put(path, content, mode_of(change.after))
+
+
+def _put(path: bytes, content: bytes, mode: int) -> None:
+    """Rename a finished copy into place: that never writes through a link, nor leaves half a file."""
+    folder = os.path.dirname(path)
+    draft = os.path.join(folder, b".pith-%s.tmp" % os.urandom(6).hex().encode())
+    try:
+        if stat.S_ISLNK(mode):
+            os.symlink(content, draft)
+        else:
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                file.write(content)
+        owner = os.lstat(path if os.path.lexists(path) else folder)
+        with suppress(OSError):
+            os.chown(draft, owner.st_uid, owner.st_gid, follow_symlinks=False)
+        if not stat.S_ISLNK(mode):
+            os.chmod(draft, mode & 0o777)
+        os.replace(draft, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(draft)
+        raise

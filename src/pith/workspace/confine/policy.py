@@ -1,0 +1,45 @@
+"""What a confined program may reach."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+Access = Literal["write", "read", "none"]
+
+
+class Policy(Struct, frozen=True):
+    """`paths` are free of links. The deepest one above a file decides; with none, it can be read."""
+
+    paths: dict[str, Access]
+    temp: str
+    network: bool = False
+
+    def deciding(self, path: str) -> str | None:
+        return next((folder for folder in lineage(path) if folder in self.paths), None)
+
+    def access(self, path: str) -> Access:
+        return self.paths.get(self.deciding(path) or "", "read")
+
+    def pinned(self) -> set[str]:
+        """Writable folders that must not be renamed, as that would carry a path away from its guard."""
+        guarded = (path for path, access in self.paths.items() if access != "write")
+        parents = {folder for path in guarded for folder in lineage(os.path.dirname(path))}
+        return {folder for folder in parents if self.access(folder) == "write"}
+
+
+class Jail(Protocol):
+    def command(self, policy: Policy, argv: Sequence[str], cwd: str) -> list[str]:
+        """The command that runs `argv` under the policy."""
+
+    def close(self) -> None:
+        """End the jobs that commands left behind, where their confinement would not outlast pith."""
+
+
+def lineage(path: str) -> Iterator[str]:
+    """An absolute path, then each folder above it."""
+    while path != "/":
+        yield path
+        path = os.path.dirname(path)
+    yield path
