@@ -46,7 +46,8 @@ class Part:
         return self.call()
 
     def call(self) -> ToolUse:
-        arguments = parse_partial(self.text) if self.arguments is None else self.arguments
+        """Arguments that ended unfinished are dropped: a value that was cut off can pass for whole."""
+        arguments = (self.arguments or {}) if self.ended else parse_partial(self.text)
         return ToolUse(self.id, self.name, arguments, self.signature, self.namespace)
 
 

@@ -41,6 +41,8 @@ def from_response(status: int, headers: Mapping[str, str], body: bytes, url: str
     if text.startswith("<"):
         title = re.search(r"(?i)<title>([^<]{1,100})</title>", text)
         details = f"an HTML page{f' ({title[1].strip()})' if title else ''}, not an API's answer. {hint}"
+        if status < 300:
+            return ProviderError("invalid", _line(f"{status}: {details}"), status=status)
     elif status < 300 and not (isinstance(details, dict) and details.get("error")):
         kind: ErrorKind = "invalid" if text.startswith(("{", "[")) else "transient"
         return ProviderError(kind, f"{status}: the answer is not an event stream. {hint}", status=status)

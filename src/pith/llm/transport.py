@@ -17,7 +17,7 @@ _MAX_REDIRECTS = 5
 _CONNECT_TIMEOUT_MS = 30_000
 _LINGER_SECONDS = 1.0
 _HINTS = {
-    pycurl.E_UNSUPPORTED_PROTOCOL: "The address must start with http:// or https://.",
+    pycurl.E_UNSUPPORTED_PROTOCOL: "Check the address: that is not an HTTP server.",
     pycurl.E_URL_MALFORMAT: "Check the address.",
     pycurl.E_SSL_CACERT: "To trust another authority, set SSL_CERT_FILE.",
     pycurl.E_SSL_CACERT_BADFILE: "Check SSL_CERT_FILE.",
@@ -170,7 +170,7 @@ class Response:
     def _send(self) -> None:
         self._chunks.clear()
         self._connected = self._has_headers = False
-        headers = {"user-agent": f"pith/{VERSION}", "expect": ""}
+        headers = {"expect": ""}  # or libcurl waits for leave to send a large body
         headers.update((name.lower(), value.strip()) for name, value in self._sent_headers.items())
         curl = pycurl.Curl()
         if self._aws:
@@ -182,15 +182,16 @@ class Response:
         for name, value in headers.items():
             if not (name + value).isprintable():
                 raise ProviderError("invalid", f"The {name!r} header holds a line break or control character")
-        if not self.url.isprintable():
-            raise ProviderError("invalid", f"The address {public(self.url)!r} holds a control character")
+        # libcurl would guess a missing scheme to be http, and send the key in the clear.
+        if not (self.url.isprintable() and self.url.lower().startswith(("http://", "https://"))):
+            raise ProviderError("invalid", f"{public(self.url)!r} is not an http:// or https:// address")
         curl.setopt(pycurl.URL, self.url.encode())
-        curl.setopt(pycurl.PROTOCOLS, pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS)
         curl.setopt(pycurl.HTTPHEADER, [f"{name}: {value}".encode() for name, value in headers.items()])
         if self._sent_body is not None or self._method == "POST":
             curl.setopt(pycurl.POSTFIELDS, self._sent_body or b"")
         if self._method != "POST":
             curl.setopt(pycurl.CUSTOMREQUEST, self._method)
+        curl.setopt(pycurl.USERAGENT, f"pith/{VERSION}")
         curl.setopt(pycurl.ACCEPT_ENCODING, "")
         curl.setopt(pycurl.CONNECTTIMEOUT_MS, _CONNECT_TIMEOUT_MS)
         curl.setopt(pycurl.TCP_KEEPALIVE, 1)
