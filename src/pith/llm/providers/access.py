@@ -1,10 +1,9 @@
 """Finds a provider's key: --api-key, then auth.json, then models.json, then the environment."""
 
-import time
 from collections.abc import Iterable, Iterator, Mapping
 
 from pith.llm.model import Auth, Model
-from pith.llm.providers.credentials import Credential, CredentialStore
+from pith.llm.providers.credentials import CredentialStore
 from pith.llm.providers.provider import Provider
 from pith.llm.providers.values import expand_value, resolve_value, variables_in
 from pith.llm.providers.vendors import LOOPBACK, vendors
@@ -63,15 +62,15 @@ class Access:
         keyless = config.headers or (config.base_url or "").startswith(LOOPBACK)
         return "no key needed" if provider.local or (keyless and not provider.built_in) else None
 
-    async def key(self, provider: Provider, *, valid_for: float = 60) -> str | None:
-        """`valid_for` is how many seconds an OAuth token must still last; it is refreshed if need be."""
+    async def key(self, provider: Provider, *, valid_for: float | None = 60) -> str | None:
+        """An OAuth token is refreshed unless it lasts `valid_for` more seconds, or that is None."""
         self.store.reload()
         env, stored = self.variables(provider), self.store.get(provider.id)
         what = f"the API key of {provider.id}"
         if provider.id in self.overrides:
             key = self.overrides[provider.id]
         elif stored and stored.access:
-            if expires_within(stored, valid_for):
+            if valid_for is not None and stored.expires_within(valid_for):
                 from pith.llm.providers.oauth import refresh
 
                 stored = await refresh(self, provider.id, valid_for)
@@ -158,10 +157,6 @@ class Access:
                 )
                 if isinstance(entry.get("env"), dict):
                     yield from _secret_headers(entry["env"])
-
-
-def expires_within(credential: Credential, seconds: float) -> bool:
-    return credential.expires is not None and credential.expires / 1000 < time.time() + seconds
 
 
 def _all_set(value: str, env: Mapping[str, str]) -> bool:

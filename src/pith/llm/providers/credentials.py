@@ -1,6 +1,7 @@
 """Pi's auth.json: one credential a provider, shared with Pi and with other pith processes."""
 
 import os
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol
@@ -33,6 +34,9 @@ class Credential(Record, frozen=True):
     expires: int | float | None = None  # milliseconds since the epoch
     client_id: str | None = None
     scopes: list[str] | None = None
+
+    def expires_within(self, seconds: float) -> bool:
+        return self.expires is not None and self.expires / 1000 < time.time() + seconds
 
     def __repr__(self) -> str:
         return f"Credential(type={self.type!r}, ...)"

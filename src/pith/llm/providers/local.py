@@ -94,7 +94,7 @@ class _OllamaList(Struct):
 
 class _OllamaDetails(Struct):
     parameters: str = ""
-    capabilities: list[str] = ["completion", "tools"]
+    capabilities: tuple[str, ...] = ("completion", "tools")
     model_info: dict[str, Any] | None = None
 
 

@@ -60,6 +60,8 @@ def parse_provider(fields: Fields, where: str) -> ProviderConfig:
     for place, entry in _model_entries(config, where):
         model = convert({"api": "", "provider": "", "baseUrl": "", **entry}, Model, place)
         convert(entry.get("headers", {}), dict[str, str], f"{place}.headers")
+        if entry.get("type", "chat") != "chat":
+            raise PithError(f'{place}.type: expected "chat", "image" or "classifier"')
         if not model.id or min(model.context_window, model.max_tokens) < 1:
             raise PithError(
                 f"{place}: id must not be empty, and contextWindow and maxTokens must be positive"

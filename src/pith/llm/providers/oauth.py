@@ -12,7 +12,7 @@ from msgspec import Struct
 from oauthlib.common import generate_token
 from oauthlib.oauth2 import WebApplicationClient
 
-from pith.llm.providers.access import Access, expires_within
+from pith.llm.providers.access import Access
 from pith.llm.providers.browser import RedirectListener
 from pith.llm.providers.credentials import Credential
 from pith.llm.providers.web import fetch_json
@@ -50,7 +50,7 @@ async def refresh(access: Access, provider: str, valid_for: float) -> Credential
     again = f"Run `pith auth login {provider}`."
 
     async def renew(current: Credential | None) -> Credential | None:
-        if current is None or not expires_within(current, valid_for):
+        if current is None or not current.expires_within(valid_for):
             return current
         if provider != "openai" or not current.refresh or not current.client_id:
             raise PithError(f"The sign-in to {provider} has expired. {again}")

@@ -61,7 +61,10 @@ class Provider:
         return [self.model(model_id) for model_id in self.ids()]
 
     def default_model(self) -> Model | None:
-        model_id = self.vendor.default_model or next(iter(self.ids()), None)
+        usual = self.vendor.default_model
+        if usual and not self.has(usual):  # A newer catalogue has dropped it.
+            usual = self.relative(usual) or ""
+        model_id = usual or next(iter(self.ids()), self.vendor.default_model)
         return self.model(model_id) if model_id else None
 
     def relative(self, model_id: str) -> str | None:
@@ -70,7 +73,8 @@ class Provider:
 
         def likeness(other: str) -> tuple[object, ...]:
             theirs = _words(other)
-            return theirs[:1] == words[:1], len({*theirs} & {*words}), version_of(other), -len(other)
+            common, extra = len({*theirs} & {*words}), len({*theirs} - {*words})
+            return theirs[:1] == words[:1], common, -extra, version_of(other), -len(other)
 
         nearest = max(self._catalogued, key=likeness, default=None)
         return nearest if nearest and _words(nearest)[:1] == words[:1] else None

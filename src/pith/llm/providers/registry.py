@@ -141,6 +141,19 @@ class Providers:
 
         await discover(self.access, [p for p in self.all() if p.local and (not names or p.id in names)])
 
+    async def refresh(self) -> None:
+        """Reload, and ask the local servers that are in use or, if there is no other model, all of them."""
+        self.reload()
+        local = [provider for provider in self.all() if provider.local and not provider.config.models]
+        if any(provider.default_model() for provider in self.usable() if provider not in local):
+            local = [
+                p
+                for p in local
+                if p.discovered or p.servers[0] != p.vendor.base_url or self.credentials.get(p.id)
+            ]
+        if local and not self.offline:
+            await self.discover(*(provider.id for provider in local))
+
     async def prepare(self, *patterns: str | None) -> None:
         """Ask the local servers that these providers or model patterns name, if models.json leaves room."""
         named = (self.find(pattern.partition("/")[0]) for pattern in patterns if pattern)
