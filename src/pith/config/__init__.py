@@ -6,14 +6,17 @@ from pith.types.lazy import exports
 
 if TYPE_CHECKING:
     from pith.config.config import KINDS, Config, Kind, SaveScope
+    from pith.config.effects import idle_keys, why_no_effect
     from pith.config.files import convert, read_json
     from pith.config.frontmatter import Document, read_document
+    from pith.config.install import discard, fetch
     from pith.config.layers import Layer, unknown_keys
     from pith.config.lock import FileLock
-    from pith.config.mistakes import closest, unknown_key
-    from pith.config.packages import Manifest, Package, listed_packages
+    from pith.config.mistakes import closest, type_options, unknown_key
+    from pith.config.packages import Manifest, Package, active_packages, listed_packages
+    from pith.config.programs import run_installer
     from pith.config.requirements import install_requirements
-    from pith.config.resources import Resource, find_resources
+    from pith.config.resources import Resource, find_resources, package_resources
     from pith.config.settings import GLOBAL_ONLY, PackageEntry, Settings
     from pith.config.sources import Source, parse_source
     from pith.config.trust import saved_decision
@@ -27,14 +30,17 @@ else:
             "pith.config.frontmatter": "Document read_document",
             "pith.config.layers": "Layer unknown_keys",
             "pith.config.lock": "FileLock",
-            "pith.config.mistakes": "closest unknown_key",
-            "pith.config.packages": "Manifest Package listed_packages",
+            "pith.config.mistakes": "closest type_options unknown_key",
+            "pith.config.packages": "Manifest Package active_packages listed_packages",
             "pith.config.requirements": "install_requirements",
-            "pith.config.resources": "Resource find_resources",
+            "pith.config.resources": "Resource find_resources package_resources",
             "pith.config.settings": "GLOBAL_ONLY PackageEntry Settings",
             "pith.config.sources": "Source parse_source",
             "pith.config.update": "edit_json update_json",
             "pith.config.trust": "saved_decision",
+            "pith.config.install": "discard fetch",
+            "pith.config.effects": "idle_keys why_no_effect",
+            "pith.config.programs": "run_installer",
         },
     )
 
@@ -53,17 +59,25 @@ __all__ = [
     "SaveScope",
     "Settings",
     "Source",
+    "active_packages",
     "closest",
     "convert",
+    "discard",
     "edit_json",
+    "fetch",
     "find_resources",
+    "idle_keys",
     "install_requirements",
     "listed_packages",
+    "package_resources",
     "parse_source",
     "read_document",
     "read_json",
+    "run_installer",
     "saved_decision",
+    "type_options",
     "unknown_key",
     "unknown_keys",
     "update_json",
+    "why_no_effect",
 ]

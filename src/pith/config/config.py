@@ -1,7 +1,7 @@
 """The settings, trust and resources that apply in one working folder."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from pith.config import trust
@@ -36,6 +36,8 @@ class Config:
         self.offline = os.environ.get("PI_OFFLINE", "").lower() in ("1", "true", "yes")
         self.approve = approve
         self.extra_packages: Sequence[str] = ()  # From `-e`: their skills, templates and themes load too.
+        self.on_install: Callable[[str], object] | None = None  # If set, missing packages are fetched.
+        self.fetched: set[object] = set()
         self.trusted = False
         self.protected: list[str] = []
         self.undecided: list[str] = []
@@ -43,6 +45,7 @@ class Config:
         self.settings = Settings()
         self.warnings: list[str] = []
         self._sections: dict[tuple[str, type], Any] = {}
+        self._section_types: dict[str, type] = {}
 
     @classmethod
     def load(cls, cwd: str, *, agent_dir: str | None = None, approve: bool | None = None) -> "Config":
@@ -54,6 +57,7 @@ class Config:
         """Read the files again. If one is broken, the earlier values stay in force."""
         self._read()
         self.warnings.clear()
+        self.fetched.clear()
         for layer in self.layers:
             self._warn_of_keys(layer, unknown_keys(layer.raw, layer.settings), only_misspelt=True)
 
@@ -120,6 +124,7 @@ class Config:
     def section(self, name: str, type: type[T]) -> T:
         """`"pith": {name: ...}` as the given struct, with the project's values over the user's."""
         if (name, type) not in self._sections:
+            self._section_types[name] = type
             raw: Any = None
             value = None
             for layer in self.layers:
@@ -133,6 +138,7 @@ class Config:
 
     def section_layers(self, name: str, type: type[T]) -> tuple[T, T]:
         """The user's and the project's section, apart. One that is absent holds the defaults."""
+        self._section_types[name] = type
         values = [type(), type()]
         for index, layer in enumerate(self.layers):
             if (raw := layer.settings.pith.get(name)) is not None:
@@ -162,8 +168,20 @@ class Config:
             change = msgspec.to_builtins(value)
             for key in reversed(keys):
                 change = {key: change}
-            convert(modernize(change), Settings, "Not saved")
+            sections = convert(modernize(change), Settings, "Not saved").pith
+            for name, type in self._section_types.items():
+                if name in sections:
+                    convert(
+                        merge(self.settings.pith.get(name), sections[name]), type, "Not saved", f"pith.{name}"
+                    )
         update_json(path, keys, value)
+        self._read()
+
+    def save_list(self, key: str, items: Sequence[str], scope: SaveScope = "global") -> None:
+        """Like `save`, but adds and removes single items, so that comments between them stay."""
+        from pith.config.update import update_list
+
+        update_list(self.writable(scope).path, key, items)
         self._read()
 
     def file(self, name: str) -> str | None:

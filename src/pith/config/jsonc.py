@@ -83,7 +83,7 @@ def _parse(text: str) -> _Node | None:
 
 
 def edit(text: str, keys: Sequence[str | int], value: Any) -> str:
-    """Set the value at `keys`, or remove it if `value` is None. One past a list's end appends."""
+    """Set the value at `keys`, or remove it if `value` is None. An index past the end appends."""
     newline = "\r\n" if "\r\n" in text else "\n"
     node = _parse(text)
     if node is None:

@@ -61,7 +61,7 @@ def _follow(steps: list[str], info: inspect.Type, value: Any, key: str) -> Itera
         return
     step, *rest = steps
     dotted = f"{key}." if key else ""
-    for option in _options(info):
+    for option in type_options(info):
         if isinstance(option, inspect.StructType) and isinstance(value, dict) and step in value:
             for field in option.fields:
                 if field.encode_name == step:
@@ -75,11 +75,11 @@ def _follow(steps: list[str], info: inspect.Type, value: Any, key: str) -> Itera
                         yield found
 
 
-def _options(info: inspect.Type) -> list[inspect.Type]:
+def type_options(info: inspect.Type) -> list[inspect.Type]:
     if isinstance(info, inspect.Metadata):
-        return _options(info.type)
+        return type_options(info.type)
     if isinstance(info, inspect.UnionType):
-        return [option for member in info.types for option in _options(member)]
+        return [option for member in info.types for option in type_options(member)]
     return [info]
 
 
@@ -94,7 +94,7 @@ def _fits(value: Any, info: inspect.Type) -> bool:
         inspect.ListType: list,
         inspect.VarTupleType: list,
     }
-    for option in _options(info):
+    for option in type_options(info):
         if isinstance(option, inspect.LiteralType):
             if value in option.values:
                 return True
@@ -109,7 +109,7 @@ def _fits(value: Any, info: inspect.Type) -> bool:
 
 def describe(info: inspect.Type) -> str:
     words: list[str] = []
-    for option in _options(info):
+    for option in type_options(info):
         if isinstance(option, inspect.LiteralType):
             words += [encode(value).decode() for value in option.values]
         elif not isinstance(option, inspect.NoneType):

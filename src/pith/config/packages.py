@@ -1,6 +1,7 @@
 """The packages that settings name, and what each declares."""
 
 import os
+import re
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -14,9 +15,6 @@ from pith.types.json import Record
 
 if TYPE_CHECKING:
     from pith.config.config import Config
-
-# Pi would stop at a Python package in its own list, so there is a second one under our key.
-LISTS = (("packages",), ("pith", "packages"))
 
 
 class Declared(Record, frozen=True):
@@ -53,8 +51,27 @@ class Package(msgspec.Struct, frozen=True):
     def installed(self) -> bool:
         return os.path.exists(self.folder)
 
+    @property
+    def version(self) -> str | None:
+        try:
+            return Manifest.read(self.folder).version
+        except PithError:
+            return None
+
+    @property
+    def satisfied(self) -> bool:
+        """Installed, and at the pinned version if there is one."""
+        wanted = self.source.exact
+        return self.installed and (not wanted or _release(wanted) == _release(self.version or ""))
+
+
+def _release(version: str) -> str:
+    """Python takes 1.0 and 1.0.0 for one version."""
+    return re.sub(r"(\.0)+$", "", version)
+
 
 def listed_packages(config: "Config", layer: Layer) -> list[Package]:
+    """Pi would stop at a Python package in its own list, so there is a second one under our key."""
     own = convert(
         layer.settings.pith.get("packages", []), list[str | PackageEntry], layer.path, "pith.packages"
     )
@@ -70,7 +87,7 @@ def listed_packages(config: "Config", layer: Layer) -> list[Package]:
     return packages
 
 
-def active(config: "Config") -> list[tuple[Package, PackageEntry | None]]:
+def active_packages(config: "Config") -> list[tuple[Package, PackageEntry | None]]:
     """Each package once. A project's entry replaces the user's or, without autoload, adjusts its filters."""
     chosen: dict[str, tuple[Package, PackageEntry | None]] = {}
     for layer in reversed(config.layers):
@@ -85,3 +102,20 @@ def temporary(config: "Config", text: str) -> Package:
     """A package named on the command line."""
     base = os.path.join(config.data_dir, "tmp")
     return Package(PackageEntry(text), parse_source(text, config.cwd), "temporary", base)
+
+
+def fetch_if_needed(config: "Config", package: Package) -> None:
+    """At start-up, where allowed: get what is missing, and refresh what the command line names."""
+    source = package.source
+    if not config.on_install or config.offline or source.kind == "local" or source in config.fetched:
+        return
+    config.fetched.add(source)
+    refresh = package.scope == "temporary" and not source.exact
+    if refresh or not package.satisfied:
+        from pith.config.install import fetch
+
+        config.on_install(f"Installing {package.entry.source}…")
+        try:
+            fetch(package, config.settings.npm_command)
+        except PithError as error:
+            config.warn(f"Package {package.entry.source}: {error}")

@@ -12,7 +12,7 @@ from pith.types.errors import PithError, explain
 TIMEOUT = 900
 
 
-def run(argv: Sequence[str], cwd: str, env: Mapping[str, str] | None = None) -> str:
+def run_installer(argv: Sequence[str], cwd: str, env: Mapping[str, str] | None = None) -> str:
     """A program's output. A failure carries the end of what it said."""
     name = "pip" if "pip" in argv else os.path.basename(argv[0])
     try:

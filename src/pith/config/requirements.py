@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from glob import glob
 from importlib.util import find_spec
 
-from pith.config.programs import run, staged, which
+from pith.config.programs import run_installer, staged, which
 from pith.types.errors import PithError
 
 
@@ -16,15 +16,15 @@ def install_requirements(requirements: Sequence[str], folder: str) -> None:
         install_into(requirements, draft)
 
 
-def install_into(requirements: Sequence[str], folder: str, *, dependencies: bool = True) -> None:
+def install_into(requirements: Sequence[str], folder: str) -> None:
     for requirement in requirements:
         if requirement.lstrip().startswith("-"):
             raise PithError(f"{requirement} is an option, not a requirement")
     os.makedirs(folder, exist_ok=True)
     if requirements:
-        options = ["--quiet", "--target", folder, *([] if dependencies else ["--no-deps"])]
+        options = ["--quiet", "--target", folder]
         # Run beside the target, and Python with -I, so that nothing is imported from the project.
-        run([*_installer(), *options, *requirements], os.path.dirname(folder), {"PYTHONPATH": ""})
+        run_installer([*_installer(), *options, *requirements], os.path.dirname(folder), {"PYTHONPATH": ""})
 
 
 def _installer() -> list[str]:

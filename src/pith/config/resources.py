@@ -35,6 +35,18 @@ class Resource(msgspec.Struct, frozen=True):
     enabled: bool = True
 
     @property
+    def name(self) -> str:
+        folder, file = os.path.split(self.path)
+        stem = os.path.splitext(file)[0]
+        return os.path.basename(folder) if stem in ("SKILL", "index") else stem
+
+    @property
+    def source_info(self) -> dict[str, str]:
+        """As Pi's RPC protocol reports it."""
+        names = ("path", "source", "scope", "origin", "baseDir")
+        return dict(zip(names, (self.path, self.source, self.scope, self.origin, self.base), strict=True))
+
+    @property
     def runnable(self) -> bool:
         """False for Pi's TypeScript and JavaScript extensions."""
         return not self.path.endswith(_SCRIPTS)
@@ -53,12 +65,12 @@ def find_resources(
     found = [resource for text in extra for resource in finder.given(text)]
     for text in config.extra_packages if kind != "extensions" else ():
         package = packages.temporary(config, text)
-        if os.path.isdir(package.folder):
+        if is_remote(text) or os.path.isdir(package.folder):
             found += finder.in_package(package)
     if discover:
         for layer in reversed(config.layers):
             found += finder.in_layer(layer)
-        for package, delta in packages.active(config):
+        for package, delta in packages.active_packages(config):
             found += finder.in_package(package, delta)
     unique: dict[object, Resource] = {}
     for resource in found:
@@ -68,6 +80,10 @@ def find_resources(
         except OSError as error:
             config.warn(explain(error))
     return list(unique.values())
+
+
+def package_resources(config: Config, package: Package, kind: Kind) -> list[Resource]:
+    return _Finder(config, kind).in_package(package)
 
 
 class _Finder:
@@ -110,9 +126,12 @@ class _Finder:
 
     def in_package(self, package: Package, delta: PackageEntry | None = None) -> list[Resource]:
         entry, folder = package.entry, package.folder
+        packages.fetch_if_needed(self.config, package)
         if not package.installed:
             if package.source.kind == "local":
                 self.config.warn(f"Package {entry.source}: {folder} does not exist")
+            elif package.scope == "temporary":
+                self.config.warn(f"Package {entry.source} has not been downloaded, and is left out")
             else:
                 self.config.warn(f"Package {entry.source} is not installed; run: pith update --extensions")
             return []

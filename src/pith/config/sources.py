@@ -30,6 +30,13 @@ class Source(msgspec.Struct, frozen=True):
     def identity(self) -> str:
         return f"{self.kind}:{self.name}"
 
+    @property
+    def exact(self) -> str | None:
+        """The one version that the pin allows, if it names one."""
+        pattern = {"npm": r"v?(\d+\.\d+\.\d+\S*)", "pypi": r"==\s*([\w.+!]+)"}.get(self.kind)
+        match = re.fullmatch(pattern, self.pin) if pattern and self.pin else None
+        return match[1] if match else None
+
     def folder(self, base: str) -> str:
         """Its place under an agent folder or a project's `.pi`. Those for npm and git are Pi's."""
         places = {"npm": "npm/node_modules", "git": "git", "pypi": "pith/pypi", "local": ""}

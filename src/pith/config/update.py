@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -18,6 +19,20 @@ def update_json(path: str, keys: Keys, value: Any, *, private: bool = False) -> 
     """Set one value under Pi's lock; None removes it. `private` keeps the file to its owner."""
     with FileLock(path, private=private):
         edit_json(path, keys, value, private=private)
+
+
+def update_list(path: str, key: str, items: Sequence[str]) -> None:
+    with FileLock(path):
+        old = (parse_json(read_bytes(path) or b"", dict[str, Any], path) or {}).get(key)
+        if not isinstance(old, list):
+            edit_json(path, [key], list(items))
+            return
+        for item in items:
+            if item not in old:
+                edit_json(path, [key, sys.maxsize], item)
+        for index in reversed(range(len(old))):
+            if old[index] not in items:
+                edit_json(path, [key, index], None)
 
 
 def edit_json(path: str, keys: Keys, value: Any, *, private: bool = False) -> None:

@@ -1,0 +1,129 @@
+"""Fetching packages from npm, git and PyPI. Each step either completes or leaves things as they were."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pith.config.packages import Manifest, Package
+from pith.config.programs import run_installer, staged, which
+from pith.types.errors import PithError
+from pith.types.json import encode
+
+# Pi supplies its own libraries to extensions, so their peer dependencies must stay out.
+_NO_PEERS = {"pnpm": "--config.auto-install-peers=false", "bun": "--omit=peer", "npm": "--legacy-peer-deps"}
+_FOLDERS = {"npm": "npm", "git": "git", "pypi": "pith/pypi"}
+
+
+def fetch(package: Package, npm_command: Sequence[str] = ()) -> None:
+    """Install a package or bring it up to date, as far as its pin allows. Blocks."""
+    source = package.source
+    if source.kind == "local":
+        if not package.installed:
+            raise PithError(f"{package.folder} does not exist")
+        return
+    if source.kind == "npm":
+        _from_npm(package, npm_command)
+    elif source.kind == "git":
+        _from_git(package, npm_command)
+    else:
+        _from_pypi(package)
+    # A project's `.pi` is often committed, and what was downloaded should not be.
+    _create(os.path.join(package.base, _FOLDERS[source.kind], ".gitignore"), b"*\n!.gitignore\n")
+
+
+def discard(package: Package, npm_command: Sequence[str] = ()) -> None:
+    """Delete what `fetch` downloaded. A local package is the user's own, and stays."""
+    if package.source.kind == "local" or not package.installed:
+        return
+    if package.source.kind == "npm":
+        _npm(npm_command, os.path.join(package.base, "npm"), "remove", package.source.name)
+        return
+    if package.source.kind == "git":
+        _refuse_if_edited(package.folder)
+    if os.path.islink(package.folder):
+        os.remove(package.folder)
+    else:
+        shutil.rmtree(package.folder)
+    with suppress(OSError):
+        os.removedirs(os.path.dirname(package.folder))
+
+
+def _create(path: str, content: bytes) -> None:
+    with suppress(FileExistsError), open(path, "xb") as file:
+        file.write(content)
+
+
+def _npm(command: Sequence[str], folder: str, *arguments: str) -> None:
+    command = command or ["npm"]
+    client = next((name for name in _NO_PEERS if name in map(os.path.basename, command)), "npm")
+    options = [_NO_PEERS[client], "--ignore-scripts"]
+    if client == "npm":
+        options += ["--prefix", folder, "--no-audit", "--no-fund", "--no-update-notifier"]
+    # The variable also reaches the npm that npm starts for a git dependency.
+    run_installer([*command, *arguments, *options], folder, {"npm_config_ignore_scripts": "true"})
+
+
+def _from_npm(package: Package, command: Sequence[str]) -> None:
+    source, root = package.source, os.path.join(package.base, "npm")
+    spec = source.spec if source.pin else f"{source.name}@latest"
+    if os.path.isfile(os.path.join(root, "package.json")):
+        _npm(command, root, "add", spec)  # npm undoes its own work when it fails.
+        return
+    with staged(root) as draft:
+        if os.path.isdir(root):
+            shutil.copytree(root, draft, symlinks=True)
+        os.makedirs(draft, exist_ok=True)
+        _create(os.path.join(draft, "package.json"), b'{"name": "pi-extensions", "private": true}\n')
+        _npm(command, draft, "add", spec)
+
+
+def _refuse_if_edited(checkout: str) -> None:
+    if not os.path.exists(os.path.join(checkout, ".git")):
+        return
+    edits = run_installer(
+        ["git", "status", "--porcelain", "--", ":!package-lock.json", ":!node_modules"], checkout
+    )
+    if edits or run_installer(
+        ["git", "log", "-1", "--oneline", "HEAD", "--not", "--remotes", "--tags"], checkout
+    ):
+        raise PithError(f"{checkout} has changes of your own. Move them elsewhere, or delete the folder.")
+
+
+def _from_git(package: Package, npm_command: Sequence[str]) -> None:
+    _refuse_if_edited(package.folder)
+    with staged(package.folder) as draft:
+        run_installer(["git", "clone", "--quiet", "--", package.source.spec, draft], os.path.dirname(draft))
+        if package.source.pin:
+            run_installer(["git", "checkout", "--quiet", package.source.pin, "--"], draft)
+        # Only scripts and Pi need these, so a machine without npm can do without them.
+        if Manifest.read(draft).dependencies and (npm_command or which("npm")):
+            _npm(npm_command, draft, "install", "--production")
+
+
+def _from_pypi(package: Package) -> None:
+    """A wheel gets a package.json that says what is in it, and from then on is a package like any other."""
+    from importlib.metadata import distributions
+
+    from pith.config.requirements import install_into
+
+    with staged(package.folder) as draft:
+        install_into([package.source.spec], draft)
+        installed = next(iter(distributions(name=package.source.name, path=[draft])), None)
+        if installed is None:
+            raise PithError(f"{package.entry.source} is not for this Python or platform")
+        files = [str(file) for file in installed.files or ()]
+        declared = {"skills": [file for file in files if file.endswith("/SKILL.md")]}
+        for kind in ("prompts", "themes"):
+            inside = (re.match(rf"[^/]+/{kind}(?=/)", file) for file in files)
+            declared[kind] = sorted({match[0] for match in inside if match})
+        declared["extensions"] = []
+        for entry in installed.entry_points.select(group="pith.extensions"):
+            name = "pith-extensions/" + re.sub(r"[^\w-]", "-", entry.name) + ".py"
+            os.makedirs(os.path.join(draft, "pith-extensions"), exist_ok=True)
+            code = f"from {entry.module} import {entry.attr or 'ext'} as ext\n"
+            _create(os.path.join(draft, name), code.encode())
+            declared["extensions"].append(name)
+        with open(os.path.join(draft, "package.json"), "wb") as file:
+            file.write(encode({"version": installed.version, "pith": declared}))
