@@ -62,7 +62,7 @@ class Registry:
             "GIT_CONFIG_VALUE_0": "https://127.0.0.1/",
         }
 
-    def npm(self, name, version, files, **manifest):
+    def npm(self, name, version, files, /, **manifest):
         """Publish, and return the path that the tarball is served at."""
         manifest = {"name": name, "version": version, **manifest}
         data = tarball({"package.json": json.dumps(manifest), **files})
@@ -82,7 +82,8 @@ class Registry:
             files = {
                 str(f.relative_to(path.parent)): f.read_bytes() for f in path.parent.rglob("*") if f.is_file()
             }
-            self.npm(files=files, **json.loads(path.read_text()))
+            manifest = json.loads(path.read_text())
+            self.npm(manifest["name"], manifest["version"], files, **manifest)
 
     def wheel(self, name, version, files, requires=(), entry_points=""):
         stem = f"{name.replace('-', '_')}-{version}"

@@ -1,7 +1,8 @@
 """Wording for what is wrong in a settings file."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
+from copy import deepcopy
 from typing import Any
 
 import msgspec
@@ -39,40 +40,58 @@ def wrong_value(
     error: msgspec.ValidationError, type: Any, path: str, document: Any, prefix: str = ""
 ) -> PithError:
     """Name the key, what it takes and what it holds. msgspec leaves out map keys and allowed values."""
-    problem, _, location = str(error).rpartition(" - at `$")
-    steps = re.findall(r"\[[^\]]*\]|[^.\[`]+", location) if problem else []
-    problem = problem or str(error)
-    for key, expected, value in _follow(steps, inspect.type_info(type), document, prefix):
-        # Only short scalars that missed a list of choices are echoed: other values may be secrets.
-        if problem.startswith("Invalid enum"):
-            return PithError(f"{path}: {key} must be {describe(expected)}, not {encode(value).decode()[:40]}")
-        if wrong := re.match(r"Expected `[^`]*`, got `(\w+)`", problem):
-            found = {"str": "a string", "array": "a list", "object": "an object", "null": "null"}
-            held = found.get(wrong[1]) or encode(value).decode()
-            return PithError(f"{path}: {key or 'the file'} must be {describe(expected)}, not {held}")
-        return PithError(f"{path}: {key or 'the file'}: {problem}")
-    return PithError(f"{path}: {prefix}{': ' if prefix else ''}{error}")
+    problem, _, location = str(error).partition(" - at `$")
+    document = value = deepcopy(document)
+    key, expected = prefix, inspect.type_info(type)
+
+    def fails_alike() -> bool:
+        try:
+            msgspec.convert(document, type)
+        except msgspec.ValidationError as again:
+            return str(again) == str(error)
+        return False
+
+    try:
+        for step in re.findall(r"\[[^\]]*\]|[^.\[`]+", location):
+            expected = _inner_type(expected, step)
+            if step == "[...]":
+                step = _culprit(value, fails_alike)
+            elif isinstance(value, list):
+                key, value = key + step, value[int(step[1:-1])]
+                continue
+            key, value = f"{key}.{step}" if key else step, value[step]
+    except (LookupError, TypeError):
+        return PithError(f"{path}: {prefix}{': ' if prefix else ''}{error}")
+    key = key or "the file"
+    # A string is echoed only if it missed a list of choices: any other may be a secret.
+    if problem.startswith("Invalid enum"):
+        return PithError(f"{path}: {key} must be {describe(expected)}, not {encode(value).decode()[:40]}")
+    if wrong := re.match(r"Expected `[^`]*`, got `(\w+)`", problem):
+        held = {"str": "a string", "array": "a list", "object": "an object"}.get(wrong[1])
+        return PithError(f"{path}: {key} must be {describe(expected)}, not {held or encode(value).decode()}")
+    return PithError(f"{path}: {key}: {problem}")
 
 
-def _follow(steps: list[str], info: inspect.Type, value: Any, key: str) -> Iterator[tuple[str, Any, Any]]:
-    """Walk msgspec's path through both the type and the document."""
-    if not steps:
-        yield key, info, value
-        return
-    step, *rest = steps
-    dotted = f"{key}." if key else ""
+def _inner_type(info: inspect.Type, step: str) -> inspect.Type:
     for option in type_options(info):
-        if isinstance(option, inspect.StructType) and isinstance(value, dict) and step in value:
-            for field in option.fields:
-                if field.encode_name == step:
-                    yield from _follow(rest, field.type, value[step], dotted + step)
-        elif isinstance(option, inspect.CollectionType) and isinstance(value, list) and step[1:-1].isdigit():
-            yield from _follow(rest, option.item_type, value[int(step[1:-1])], key + step)
-        elif isinstance(option, inspect.DictType) and isinstance(value, dict):
-            for name, item in value.items():
-                for found in _follow(rest, option.value_type, item, dotted + name):
-                    if not _fits(found[2], found[1]):
-                        yield found
+        if isinstance(option, inspect.DictType) and step == "[...]":
+            return option.value_type
+        if isinstance(option, inspect.CollectionType) and step[1:-1].isdigit():
+            return option.item_type
+        for field in option.fields if isinstance(option, inspect.StructType) else ():
+            if field.encode_name == step:
+                return field.type
+    raise LookupError(step)
+
+
+def _culprit(mapping: dict[str, Any], fails: Callable[[], bool]) -> str:
+    """Cut a map down to the one entry that causes the failure."""
+    for name, item in list(mapping.items()):
+        mapping.clear()
+        mapping[name] = item
+        if fails():
+            return name
+    raise LookupError
 
 
 def type_options(info: inspect.Type) -> list[inspect.Type]:
@@ -81,30 +100,6 @@ def type_options(info: inspect.Type) -> list[inspect.Type]:
     if isinstance(info, inspect.UnionType):
         return [option for member in info.types for option in type_options(member)]
     return [info]
-
-
-def _fits(value: Any, info: inspect.Type) -> bool:
-    plain: dict[type, Any] = {
-        inspect.BoolType: bool,
-        inspect.IntType: int,
-        inspect.FloatType: float,
-        inspect.StrType: str,
-        inspect.NoneType: None,
-        inspect.DictType: dict,
-        inspect.ListType: list,
-        inspect.VarTupleType: list,
-    }
-    for option in type_options(info):
-        if isinstance(option, inspect.LiteralType):
-            if value in option.values:
-                return True
-            continue
-        try:
-            msgspec.convert(value, getattr(option, "cls", None) or plain.get(type(option), Any))
-        except msgspec.ValidationError:
-            continue
-        return True
-    return False
 
 
 def describe(info: inspect.Type) -> str:
