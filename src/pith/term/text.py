@@ -8,7 +8,7 @@ CURSOR = "\x1b_cursor\x1b\\"  # a component puts this where the cursor belongs
 RESET = "\x1b[0m"
 
 _STYLE = r"\x1b\[[0-9;:]*m|\x1b\]8;[ -~]*\x1b\\"
-_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\))"
+_ESCAPE = r"\x1b(?:[78]|\([0B]|\[[0-?]*[ -/]*[@-~]|[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\))"
 # C0 and C1 controls but tab and newline, and the marks that reorder text on screen.
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
 # Known to be one column wide, which spares the first paint the import of wcwidth.

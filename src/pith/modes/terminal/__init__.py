@@ -44,7 +44,8 @@ async def _converse(launch: Launch, controls: Controls, list_loaded: bool) -> No
         await controls.link.command("login")
     for given in launch.prompts:
         await controls.link.send(given)
-        await agent.wait()
+        if (await agent.wait()).aborted:
+            break
 
 
 def _resume_command(agent: Agent) -> str | None:

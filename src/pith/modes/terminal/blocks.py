@@ -11,7 +11,7 @@ from pith.term.screen import Raw
 from pith.term.text import clean, indent, link, one_line, pad, pattern, width_of, wrap
 
 MARGIN = "  "
-_PROMPT_LINES = 20
+_PROMPT_LINES, _PROMPT_CHARACTERS = 20, 3000
 
 
 def more(look: Look, what: str) -> str:
@@ -78,15 +78,15 @@ class Prompt(Block):
         skill = pattern(r'(?s)<skill name="([^"]+)".*?</skill>\s*(.*)').fullmatch(text)
         if skill and not look.expanded:
             text = f"/skill:{skill[1]} {skill[2]}"
-        paragraphs = text.split("\n")
-        hidden = max(0, len(paragraphs) - _PROMPT_LINES)
+        start = "\n".join(text[:_PROMPT_CHARACTERS].split("\n")[:_PROMPT_LINES])
+        hidden = text[len(start) :]
         self.fold = "output" if hidden or skill else None
-        rows = wrap(text if look.expanded else "\n".join(paragraphs[:_PROMPT_LINES]), width - 3)
+        rows = wrap(text if look.expanded else start, width - 3)
         size = max(map(width_of, rows)) + 1
         rows = [theme.fg("userMessageText", theme.bold(pad(row, size))) for row in rows]
         lines = [theme.bg("userMessageBg", row) for row in indent(rows, theme.fg("accent", "❯ "))]
         if hidden and not look.expanded:
-            lines.append(MARGIN + more(look, counted(hidden, "more line")))
+            lines.append(MARGIN + more(look, counted(hidden.count("\n") or 1, "more line")))
         return lines + pictures(self._content, look, width)
 
 

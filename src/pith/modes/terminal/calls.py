@@ -8,7 +8,7 @@ from pith.modes.terminal.blocks import MARGIN, more, pictures
 from pith.modes.terminal.look import Look
 from pith.modes.terminal.transcript import Block
 from pith.modes.terminal.units import counted, duration
-from pith.term.text import chop, clean, indent, one_line, truncate
+from pith.term.text import chop, clean, indent, one_line, pattern, truncate
 
 _SHORT, _WRITTEN, _DIFF = 5, 8, 40  # lines shown while folded: of output, of a new file, of a diff
 _LOOKUPS = ("read", "grep", "find", "ls")  # a count says enough of their results
@@ -54,7 +54,8 @@ class Call(Block):
     def _diff(self) -> str:
         details = self.result.details if self.result and not self._failed else None
         diff = details.get("diff") if isinstance(details, dict) else None
-        return diff if isinstance(diff, str) else ""
+        is_new_file = self.name == "write" and not pattern(r"(?m)^(-| +\d)").search(str(diff))
+        return diff if isinstance(diff, str) and not is_new_file else ""
 
     def _heading(self, look: Look, width: int, most_rows: int = 3) -> list[str]:
         theme = look.theme
@@ -83,7 +84,7 @@ class Call(Block):
 
     def _notes(self) -> list[str]:
         notes, code = [], self.arguments.get("content")
-        if self.name == "write" and isinstance(code, str):
+        if self.name == "write" and isinstance(code, str) and not self._diff:
             notes.append(counted(_line_count(code), "line"))
         elif self._diff:
             from pith.term.diff import diff_rows
@@ -105,7 +106,7 @@ class Call(Block):
         from pith.term.syntax import highlight
 
         lines = code.strip("\n").split("\n")
-        shown = lines if look.expanded else lines[:_WRITTEN]
+        shown = lines if look.expanded and self.done else lines[:_WRITTEN]
         language = str(self.arguments.get("path", "javascript"))
         rows = highlight(clean("\n".join(shown)), language, look.theme)
         return self._fit(rows, look, width, _WRITTEN, total=len(lines))
@@ -170,6 +171,7 @@ class Shell(Call):
     """`!command`, or `!!command` that the model does not see."""
 
     opens_turn = True
+    gives_way = True
 
     def __init__(self, command: str, private: bool) -> None:
         super().__init__("!!" if private else "!", {"command": command})

@@ -35,7 +35,7 @@ def own_commands(display: Display) -> list[Command]:
         for key, shortcut in agent.extensions.shortcuts.items():
             rows[key] = (shortcut.__doc__ or shortcut.__name__).strip().partition("\n")[0]
         rows.pop("", None)
-        display.transcript.add(Drawn(lambda look, width: _columns(rows, look, width)))
+        display.add(Drawn(lambda look, width: _columns(rows, look, width)))
 
     def quit() -> None:
         """Leave pith"""

@@ -34,6 +34,7 @@ class Composer:
         self._completer: Completer | None = None
         self._search: asyncio.Task[None] | None = None
         self._menu: tuple[Offer, Picker] | None = None
+        self._insisting = False
         self._tabbed = False  # Tab asked for paths, so they are offered until the word ends
 
     def render(self, look: Look, width: int, height: int) -> list[str]:
@@ -51,12 +52,18 @@ class Composer:
         height = min(height, max(3, look.settings.autocomplete_max_visible))
         return self._menu[1].render(look.theme, width, height) if self._menu else []
 
+    def awaited_by(self, key: Key, look: Look) -> "asyncio.Task[None] | None":
+        """The search for completions, if it is under way and bears on what this key does."""
+        actions = ("tui.input.tab", "tui.select.confirm", "tui.select.up", "tui.select.down")
+        bears = self._insisting or any(look.bindings.matches(key, action) for action in actions)
+        return self._search if bears and self._search and not self._search.done() else None
+
     def handle_menu(self, key: Key, look: Look) -> bool:
         """Give the menu first claim on a key. Enter on a command completes it, and still goes on to send."""
         self.typed_at = time.monotonic() if key.text else 0
         matches = look.bindings.matches
         if matches(key, "tui.input.tab"):
-            if not (self._fresh and self._accept()):
+            if not self._accept():
                 self._tabbed = True
                 self.suggest(insist=True)
             return True
@@ -67,7 +74,7 @@ class Composer:
             return True
         if matches(key, "tui.select.confirm"):
             offer, picker = self._menu
-            return bool(self._fresh and picker.highlighted and self._accept() and not offer.sends)
+            return bool(picker.highlighted and self._accept() and not offer.sends)
         return self._menu[1].handle(key, look.bindings)
 
     def edit(self, key: Key, look: Look) -> None:
@@ -82,7 +89,7 @@ class Composer:
 
     def suggest(self, insist: bool = False) -> None:
         """Look for completions of the text before the cursor. To `insist` is to fill in what is certain."""
-        before = self._before
+        before, self._insisting = self.editor.buffer.text[: self.editor.buffer.cursor], insist
         wanted = (
             self._tabbed
             or before.startswith("/")
@@ -94,15 +101,6 @@ class Composer:
         if self._search:
             self._search.cancel()
         self._search = asyncio.create_task(self._find(self.agent, before, insist))
-
-    @property
-    def _before(self) -> str:
-        return self.editor.buffer.text[: self.editor.buffer.cursor]
-
-    @property
-    def _fresh(self) -> bool:
-        """Whether the menu was made for the text as it is now."""
-        return bool(self._menu and self._search and self._search.done())
 
     async def _find(self, agent: Agent, before: str, insist: bool) -> None:
         from pith.modes.terminal.completion import Completer

@@ -4,6 +4,7 @@ import asyncio
 import io
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any, Protocol
@@ -16,11 +17,12 @@ from pith.modes.terminal.blocks import Notice
 from pith.modes.terminal.composer import Composer
 from pith.modes.terminal.footer import Footer
 from pith.modes.terminal.look import Look
-from pith.modes.terminal.transcript import Fold, Transcript
+from pith.modes.terminal.transcript import Block, Fold, Transcript
 from pith.term.keys import Key
 from pith.term.terminal import Terminal
 
 _FRAME_SECONDS = 0.05
+_LONGEST_HOLD = 3
 _TICK_SECONDS = 0.1  # for spinners and timers
 _PAINTING_SHARE = 0.04  # of the processor's time: costly frames come less often
 
@@ -47,6 +49,8 @@ class Display:
         self._loop = asyncio.get_running_loop()
         self._closed = self._loop.create_future()
         self._handle: Callable[[Key], None] = lambda key: None
+        self._keys: deque[Key] = deque()
+        self._holding: asyncio.Task[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._requested = False
         self._next_frame = 0.0
@@ -75,8 +79,9 @@ class Display:
         if not self._closed.done():
             self._closed.set_result(None)
 
-    def add(self, notice: Notice) -> None:
-        self.transcript.add(notice)
+    def add(self, block: Block) -> None:
+        """Show something now, even if a tool is still at work."""
+        self.transcript.add(block, urgent=True)
         self.request()
 
     def flash(self, text: str) -> None:
@@ -138,10 +143,8 @@ class Display:
             opened, look.hide_thinking = look.hide_thinking, not look.hide_thinking
         self.transcript.redraw(self.terminal.screen)
         if opened and (earlier := self.transcript.out_of_reach(fold)):
-            self.transcript.add(Notice("From above, in full:"), urgent=True)
-            for block in earlier:
-                block.restart()
-                self.transcript.add(block, urgent=True)
+            for block in (Notice("From above, in full:"), *earlier):
+                self.add(block)
         subject = "Output" if fold == "output" else "Thinking"
         self.flash(f"{subject} is shown in full" if opened else f"{subject} is folded")
 
@@ -164,12 +167,23 @@ class Display:
 
     def _take_keys(self, keys: list[Key]) -> None:
         self.footer.flash = ""
-        for key in keys:
+        self._keys += keys
+        while self._keys and not self._holding and not self._closed.done():
             if self.dialogs:
-                self.dialogs[-1].handle(key, self.look)
+                self.dialogs[-1].handle(self._keys.popleft(), self.look)
+            elif search := self.composer.awaited_by(self._keys[0], self.look):
+                self._holding = asyncio.create_task(self._hold_keys(search))
             else:
-                self._handle(key)
+                self._handle(self._keys.popleft())
         self._paint_or_fail()
+
+    async def _hold_keys(self, search: "asyncio.Task[None]") -> None:
+        """Keys that come faster than the completions still do what they would have done if typed slowly."""
+        await asyncio.wait([search], timeout=_LONGEST_HOLD)
+        if not search.done():
+            self.composer.dismiss()
+        self._holding = None
+        self._take_keys([])
 
     def _paint_at(self, when: float) -> None:
         if self._timer:

@@ -148,7 +148,7 @@ class Link:
         self._ui.set_title(f"pith · {agent.session.name or os.path.basename(agent.config.cwd)}")
 
     def _show_result(self, event: api.CommandResult) -> None:
-        name, add = f"/{event.command}", self._display.transcript.add
+        name, add = f"/{event.command}", self._display.add
         if name in self._display.look.renderers:
             add(Drawn(lambda look, width: look.custom(name, event.data, width) or []))
         elif draw := RENDERERS.get(event.command):

@@ -14,17 +14,23 @@ class Block:
     opens_turn = False
     fold: Fold | None = None  # the toggle that would change it, as last drawn
     stacks = False  # one-line blocks of this sort need no blank line between them
+    gives_way = False  # until it is done, later blocks go before it
+    _drawn: tuple[int, list[str]] | None = None
 
     def draw(self, look: Look, width: int) -> list[str]:
         raise NotImplementedError
 
     def advance(self, look: Look, width: int) -> tuple[list[str], list[str]]:
         """All the lines that are finished so far, and those that may yet change."""
-        lines = self.draw(look, width)
-        return (lines, []) if self.done else ([], lines)
+        if not self.done:
+            return [], self.draw(look, width)
+        if not self._drawn or self._drawn[0] != width:
+            self._drawn = width, self.draw(look, width)
+        return self._drawn[1], []
 
     def restart(self) -> None:
         """Forget how it was drawn."""
+        self._drawn = None
 
 
 class Transcript:
@@ -36,11 +42,12 @@ class Transcript:
 
     def add(self, block: Block, *, urgent: bool = False) -> None:
         """An urgent block goes before any unfinished one that has not begun to print."""
-        place = len(self._waiting)
-        if urgent:
-            movable = (at for at, b in enumerate(self._waiting) if not b.done and (at or not self._rows_out))
-            place = next(movable, place)
-        self._waiting.insert(place, block)
+        passable = (
+            place
+            for place, other in enumerate(self._waiting)
+            if not other.done and (urgent or other.gives_way) and (place or not self._rows_out)
+        )
+        self._waiting.insert(next(passable, len(self._waiting)), block)
 
     def discard(self, block: Block) -> None:
         """Drop a block that has printed nothing."""
@@ -67,6 +74,7 @@ class Transcript:
             if block.done:
                 self._printed.append((self._waiting.popleft(), self._rows_out))
                 self._lines_out = self._rows_out = 0
+                block.restart()
         return finished, live
 
     def redraw(self, screen: Screen) -> None:

@@ -57,7 +57,7 @@ class TerminalUI(UI):
         question = Select(title, choices, display.request, preface, actions, search)
         if (message or diff) and len(preface(display.look, screen.columns - 2)) > screen.rows - 12:
             # Nobody should agree to what they cannot see, so it goes where they can scroll to it.
-            display.transcript.add(Drawn(preface), urgent=True)
+            display.add(Drawn(preface))
             question = Select(title, choices, display.request, actions=actions, search=search)
         answer: str | None = await self._ask(question)
         return answer
@@ -101,6 +101,7 @@ class TerminalUI(UI):
         self._display.terminal.set_title(title)
 
     def set_editor_text(self, text: str) -> None:
+        self._display.composer.dismiss()
         self._display.composer.editor.text = text
         self._display.request()
 
