@@ -18,7 +18,11 @@ def pi_file(relative):
 
 
 def theme(accent):
-    return {"name": "mine", "vars": {"a": "b", "b": accent}, "colors": dict.fromkeys(roles(), "") | {"accent": "a"}}
+    return {
+        "name": "mine",
+        "vars": {"a": "b", "b": accent},
+        "colors": dict.fromkeys(roles(), "") | {"accent": "a"},
+    }
 
 
 def test_a_theme_file_applies_and_follows_its_changes(start, home):
@@ -30,7 +34,9 @@ def test_a_theme_file_applies_and_follows_its_changes(start, home):
     terminal.until(lambda: terminal.cell_at("❯").fg == "123456")
 
 
-@pytest.mark.parametrize("accent, problem", [("a", "refers to itself"), ("nope", "'nope' is neither"), (300, "300")])
+@pytest.mark.parametrize(
+    "accent, problem", [("a", "refers to itself"), ("nope", "'nope' is neither"), (300, "300")]
+)
 def test_a_broken_theme_is_named_and_pith_goes_on(start, home, accent, problem):
     path = home.write("mine.json", theme(accent))
     terminal = start("--theme", path, "--use-theme", "mine", columns=250)
@@ -62,7 +68,9 @@ def test_every_action_of_pis_is_known():
 
 
 def test_keybindings_apply_and_reload(start, home):
-    path = home.write(home.agent_dir / "keybindings.json", '\ufeff{"app.exit": "ctrl+q", // mine\r\n"app.exi": []}')
+    path = home.write(
+        home.agent_dir / "keybindings.json", '\ufeff{"app.exit": "ctrl+q", // mine\r\n"app.exi": []}'
+    )
     terminal = start(columns=200)
     assert "ctrl+q quits" in terminal.text and "did you mean app.exit?" in terminal.text
     home.write(path, {"app.exit": ["f10", "ctrl+b"]})

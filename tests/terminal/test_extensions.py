@@ -15,7 +15,8 @@ async def many(agent: Agent):
     async def rename(value):
         return [Choice(await agent.ui.input(f"Rename {value}"))]
     choices = [f"item {n}" for n in range(100_000)]
-    return f"Got {await agent.ui.select('Many', choices, actions=[Action('app.session.rename', 'rename', rename)])}"
+    actions = [Action("app.session.rename", "rename", rename)]
+    return f"Got {await agent.ui.select('Many', choices, actions=actions)}"
 
 @ext.command
 async def ticks(agent: Agent):

@@ -70,7 +70,9 @@ def test_an_edit_shows_the_changed_word(start, home, model):
 
 def test_a_long_write_stays_one_compact_block(start, home, model):
     content = "".join(f"line_{n} = {n}\n" for n in range(300))
-    model.script(Reply(calls=[call("write", path="big.py", content=content)], chunk=40, delay=0.002), "Finished")
+    model.script(
+        Reply(calls=[call("write", path="big.py", content=content)], chunk=40, delay=0.002), "Finished"
+    )
     terminal = start()
     terminal.submit("write")
     terminal.answered("Finished")
@@ -90,7 +92,9 @@ def test_thinking_can_be_hidden(start, model):
 def test_escapes_from_the_model_tools_and_file_names_never_reach_the_terminal(start, home, model):
     home.write(f"evil{HOSTILE}.txt", f"inside{HOSTILE}")
     calls = [call("read", path=f"evil{HOSTILE}.txt"), call("bash", command=f"cat evil* # {HOSTILE}")]
-    model.script(Reply(f"a{HOSTILE}b", calls, thinking=HOSTILE, chunk=3, delay=0.002), Failure(400, HOSTILE + "no"))
+    model.script(
+        Reply(f"a{HOSTILE}b", calls, thinking=HOSTILE, chunk=3, delay=0.002), Failure(400, HOSTILE + "no")
+    )
     terminal = start()
     terminal.press("ctrl+o")
     terminal.submit("go")
@@ -143,9 +147,17 @@ def test_images_are_inline_where_the_terminal_can(start, home, model, program, m
 
 
 def test_the_footer_shows_place_model_and_spending(start, home, model):
-    home.configure_model(reasoning=True, contextWindow=10000, cost={"input": 1000, "output": 0, "cacheRead": 0, "cacheWrite": 0})
+    home.configure_model(
+        reasoning=True,
+        contextWindow=10000,
+        cost={"input": 1000, "output": 0, "cacheRead": 0, "cacheWrite": 0},
+    )
     home.write(".git/HEAD", "ref: refs/heads/topic/x\n")
-    cached = {"prompt_tokens": 2000, "completion_tokens": 500, "prompt_tokens_details": {"cached_tokens": 1500}}
+    cached = {
+        "prompt_tokens": 2000,
+        "completion_tokens": 500,
+        "prompt_tokens_details": {"cached_tokens": 1500},
+    }
     model.script(Reply("Answer", usage=cached))
     terminal = start()
     terminal.submit("go")

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Any
 
 from pith.agent.ui import as_choices
@@ -91,7 +92,7 @@ class Select(Question):
             return
         elif action:
             self.acting = True
-            self._begin(self._act(action))
+            self._begin(partial(self._act, action))
         elif matches(key, "tui.select.confirm"):
             self._confirm()
         elif not self._picker.handle(key, look.bindings):
@@ -100,7 +101,7 @@ class Select(Question):
                 Key("paste", one_line(key.text)) if key.name == "paste" else key, look.bindings
             )
             if self._query.text != before and self._search:
-                self._begin(self._find(self._search))
+                self._begin(partial(self._find, self._search))
             elif self._query.text != before:
                 self._picker.filter(self._query.text)
 
@@ -113,10 +114,10 @@ class Select(Question):
         elif item := self._picker.highlighted:
             self.finish(item.value)
 
-    def _begin(self, work: Awaitable[None]) -> None:
+    def _begin(self, work: Callable[[], Awaitable[None]]) -> None:
         async def guarded() -> None:
             try:
-                await work
+                await work()
             except Cancelled:
                 pass
             except Exception as error:
