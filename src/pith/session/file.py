@@ -3,12 +3,14 @@
 import fcntl
 import os
 import stat
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from pith.types.errors import PithError
 
 _BUFFER = 1 << 17
+_LOCK_TRIES = 25
 
 
 class SessionBusy(PithError):
@@ -59,12 +61,15 @@ class SessionFile:
         return file
 
     def _lock(self) -> None:
-        try:
-            fcntl.flock(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise SessionBusy(self.path) from None
-        except OSError:
-            pass  # Some network file systems have no locks; appends are still merged.
+        # A command that a killed pith was just starting shares the lock until it has started.
+        for _ in range(_LOCK_TRIES):
+            try:
+                return fcntl.flock(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                time.sleep(0.02)
+            except OSError:
+                return None  # Some network file systems have no locks; appends are still merged.
+        raise SessionBusy(self.path)
 
     def status(self) -> os.stat_result:
         return os.fstat(self._fd)

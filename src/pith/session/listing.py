@@ -8,7 +8,6 @@ from functools import cached_property
 from pith.session.entries import UNREADABLE, Header, decoder
 from pith.types.json import Record, decode
 
-_USUAL = b'{"type":"message"'
 _HEAD = 200  # a line's type and role lie within this many bytes
 
 
@@ -44,13 +43,12 @@ class SessionInfo:
         self.first_message = ""
         self.message_count = 0
         for line in _lines(path):
-            if line.startswith(_USUAL) or b'"message"' in line[:_HEAD]:
+            head = line[:_HEAD]
+            if _is_message(head):
                 self.message_count += 1
-                if not self.first_message and b'"system"' not in line[:_HEAD]:
-                    message = _parse(line).message
-                    if message.role == "user":
-                        self.first_message = " ".join(message.text[:1000].split())[:200]
-            elif b'"session_info"' in line[:_HEAD] and (entry := _parse(line)).type == "session_info":
+                if not self.first_message and (message := _parse(line).message).role == "user":
+                    self.first_message = " ".join(message.text[:1000].split())[:200]
+            elif b'"session_info"' in head and (entry := _parse(line)).type == "session_info":
                 self.name = (entry.name or "").strip() or None
 
     def matches(self, query: str) -> bool:
@@ -64,6 +62,10 @@ class SessionInfo:
         messages = (_parse(line).message for line in _lines(self.path) if b'"toolResult"' not in line[:_HEAD])
         texts = (message.text for message in messages if message.role in ("user", "assistant"))
         return "\n".join(texts).casefold().encode()
+
+
+def _is_message(head: bytes) -> bool:
+    return head.find(b'"message"') >= 0 and head.find(b'"role":"system"') < 0
 
 
 def _lines(path: str) -> Iterator[bytes]:
