@@ -38,6 +38,9 @@ class Home:
             "TMPDIR": str(root / "tmp"),
             "LANG": "C.UTF-8",
             "PI_OFFLINE": "1",
+            # A request meant for a real provider ends at the scripted model, which refuses it.
+            "https_proxy": model.url.removesuffix("/v1"),
+            "no_proxy": "127.0.0.1,localhost",
         }
         self.configure_model()
         self._started = []

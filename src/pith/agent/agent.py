@@ -55,6 +55,7 @@ class Agent:
     tools: Toolbox
     commands: CommandTable
     extensions: Extensions
+    inventory: dict[str, list[str]]  # what extensions have loaded, by heading, for the terminal to list
 
     def __init__(
         self,
@@ -109,6 +110,7 @@ class Agent:
         )
         self.tools = Toolbox(self, selection)
         self.commands = CommandTable(self)
+        self.inventory = {}
         self.extensions = Extensions(self, self._sources(self))
         self.extensions.load_wanted()
 
@@ -198,6 +200,8 @@ class Agent:
         text = given.text
         if command := self.commands.split(text):
             result = await self.commands.run(*command)
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError  # A command may outlive its cancellation to record it.
             if not isinstance(result, Prompt):
                 if result is not None:
                     data = msgspec.to_builtins(result, enc_hook=str)

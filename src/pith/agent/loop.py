@@ -53,9 +53,14 @@ class Loop:
         queues = self._agent.queues
         self._incoming = run.messages
         number = 0
-        while self._incoming or self._results or queues:
+        while self._incoming or self._unfinished or queues:
             number += 1
             await self._agent.hooks.run(Turn(number), self._turn)
+
+    @property
+    def _unfinished(self) -> bool:
+        """The model has results to read, or its server paused it."""
+        return bool(self._results or (self.reply and self.reply.raw_stop_reason == "pause_turn"))
 
     async def _turn(self, turn: Turn) -> None:
         agent = self._agent
@@ -85,7 +90,7 @@ class Loop:
     def _deliver(self) -> None:
         queues = self._agent.queues
         incoming = [*self._incoming, *queues.take("steer")]
-        if not (incoming or self._results):
+        if not (incoming or self._unfinished):
             incoming += queues.take("followUp")
         self._incoming, self._results = (), []
         self._record_aside()

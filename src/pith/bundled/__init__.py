@@ -12,7 +12,6 @@ SECTIONS = (
     "docs",
     "local",
     "lsp",
-    "packages",
     "permissions",
     "sandbox",
     "subagent",
@@ -80,6 +79,8 @@ OPTIONAL = (
     _on_demand("mcp", wanted=_has_mcp_servers, subcommands=("mcp",)),
     _on_demand("llama", "llama.cpp"),
     _on_demand("lsp", tools=("lsp",)),
-    _on_demand("subagent", wanted=lambda agent: agent.parent is not None, tools=("subagent",), commands=False),
+    _on_demand(
+        "subagent", wanted=lambda agent: agent.parent is not None, tools=("subagent",), commands=False
+    ),
     _on_demand("docs", tools=("docs",), commands=False, subcommands=("docs",)),
 )

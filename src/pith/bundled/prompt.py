@@ -3,7 +3,7 @@
 import os
 
 from pith.api import Agent, Extension, PithError
-from pith.api.workspace import decode_text
+from pith.api import workspace as files
 
 ext = Extension()
 
@@ -23,10 +23,10 @@ def _docs_folder() -> str:
 
 def _read(path: str) -> str:
     with open(path, "rb") as file:
-        text = decode_text(file.read())
+        text = files.decode_text(file.read())
     if text is None:
         raise PithError(f"{path} is not a text file")
-    return text.replace("\r\n", "\n")
+    return text
 
 
 def _text_or_file(agent: Agent, given: str) -> str:

@@ -222,5 +222,7 @@ def reject(unknown: Sequence[str], extra: Mapping[str, "Flag"]) -> NoReturn:
     import difflib
 
     names = [names.split()[-1] for options in _options(extra).values() for names in options]
-    near = difflib.get_close_matches(unknown[0], names, n=1)
-    raise UsageError(f"unknown option {unknown[0]}" + (f": did you mean {near[0]}?" if near else ""))
+    near = difflib.get_close_matches(unknown[0], names, n=2, cutoff=0.75)
+    raise UsageError(
+        f"unknown option {unknown[0]}" + (f": did you mean {' or '.join(near)}?" if near else "")
+    )

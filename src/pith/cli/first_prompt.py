@@ -51,10 +51,11 @@ def _content(agent: Agent, origin: str, data: bytes, images: list[Image]) -> str
     if len(data) > MAX_BYTES:
         raise PithError(f"{origin} is larger than {MAX_BYTES >> 20} MB")
     if files.image_type(data):
-        image, note = files.load_image(data, resize=agent.config.settings.images.auto_resize)
+        limits = agent.model.input_limits.images.resize if agent.model else None
+        image, note = files.load_image(data, resize=agent.config.settings.images.auto_resize, limits=limits)
         images.append(image)
         return note
     text = files.decode_text(data)
     if text is None:
         raise PithError(f"{origin} is neither text nor an image")
-    return text.replace("\r\n", "\n").removesuffix("\n")
+    return agent.state(files.Mask).text(text.removesuffix("\n"))

@@ -2,12 +2,16 @@
 
 import contextlib
 import gc
+import os
 from typing import Any
 
-from pith.api import PithError
+from pith.agent.ui import Level
+from pith.api import UI, Agent, PithError
+from pith.bundled import OPTIONAL
 from pith.cli import arguments
 from pith.cli.console import ConsoleUI
 from pith.cli.launch import extension_flags
+from pith.config import Config
 from pith.sdk.sources import Sources
 from pith.sdk.wiring import load_config, open_agent
 from pith.session import Session
@@ -30,13 +34,38 @@ async def run(name: str, argv: list[str], flags: dict[str, Any]) -> int:
             "no_extensions": True,
             "extension": [f"builtin:{name}"] if name in ("mcp", "docs") else [],
         }
-    flags = flags | {"subcommand": name}
-    config = load_config(flags)
-    session = Session.create(config.cwd, None)
-    async with await open_agent(config, session, flags, ConsoleUI(), Sources(), with_model=False) as agent:
+    flags = flags | {"subcommand": name, "builtins": [source.name for source in OPTIONAL]}
+    opening = (
+        _open_despite_problems(flags) if name == "doctor" else _open(load_config(flags), flags, ConsoleUI())
+    )
+    async with await opening as agent:
         status: int = await agent.extensions.subcommand(name)(agent, argv)
         agent.show_warnings()
         return status
+
+
+async def _open(config: Config, flags: dict[str, Any], ui: UI) -> Agent:
+    return await open_agent(config, Session.create(config.cwd, None), flags, ui, Sources(), with_model=False)
+
+
+class _Collector(ConsoleUI):
+    def __init__(self) -> None:
+        super().__init__()
+        self.problems: list[tuple[Level, str]] = []
+
+    def notify(self, message: str, level: Level = "info") -> None:
+        self.problems.append((level, message))
+
+
+async def _open_despite_problems(flags: dict[str, Any]) -> Agent:
+    """What start-up would have said or stopped at is handed to the doctor, who then works on defaults."""
+    ui = _Collector()
+    flags["problems"] = ui.problems
+    try:
+        return await _open(load_config(flags), flags, ui)
+    except PithError as error:
+        ui.notify(str(error), "error")
+    return await _open(Config(os.getcwd()), flags, ui)
 
 
 def _help(flags: dict[str, Any]) -> int:

@@ -47,6 +47,8 @@ async def open_agent(
         raise
     agent = Agent(config, models, session, sources, ui=ui, flags=flags)
     try:
+        if not flags.get("subcommand"):
+            config.on_install = ui.notify
         agent.load()
         if with_model:
             await _choose_model(agent)

@@ -142,6 +142,10 @@ class BashExecutionMessage(_Message, frozen=True, tag="bashExecution"):
     full_output_path: str | None = None
     exclude_from_context: bool = False
 
+    def __str__(self) -> str:
+        ending = "(cancelled)" if self.cancelled else f"Exit code {self.exit_code}" if self.exit_code else ""
+        return "\n".join(filter(None, [self.output.rstrip("\n"), ending]))
+
 
 class CustomMessage(_Message, frozen=True, tag="custom"):
     """An extension's message. The model gets `content` as if from the user."""

@@ -14,10 +14,11 @@ from pith.api import (
     text_of,
 )
 from pith.api.summary import file_lines, touched_files
-from pith.api.workspace import decode_text
+from pith.api.workspace import Mask, decode_text
 
 _OPENING = "\n\n<carried-over>\n"
 _MOST_CORRECTIONS = 20
+_LARGEST_FILE = 256 * 1024
 
 
 def request_indexes(messages: Sequence[Message]) -> list[int]:
@@ -73,7 +74,7 @@ async def attach(
     rules = {path: text for path in paths if (text := await _read(agent, path))}
     parts = [
         *file_lines(files),
-        *(f'<context-file path="{path}">\n{text.strip()}\n</context-file>' for path, text in rules.items()),
+        *(f'<instructions from="{path}">\n{text.strip()}\n</instructions>' for path, text in rules.items()),
         *(["The user's current request, word for word:"] if request else []),
         *(f"<request>\n{text}\n</request>" for text in request),
     ]
@@ -83,6 +84,7 @@ async def attach(
 
 async def _read(agent: Agent, path: str) -> str | None:
     try:
-        return decode_text(await agent.workspace.read(path))
+        text = decode_text(await agent.workspace.read(path, 0, _LARGEST_FILE))
+        return text and agent.state(Mask).text(text)
     except (OSError, PithError):
         return None  # It has been removed since, so its rules no longer hold.
