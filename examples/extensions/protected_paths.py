@@ -1,0 +1,20 @@
+"""Refuse `write` and `edit` on secrets and on git's own files. Commands are not checked."""
+
+import os
+from fnmatch import fnmatch
+
+from pith.api import Agent, Denied, Extension, Proceed, ToolCall, ToolResult
+
+ext = Extension()
+
+PROTECTED = (".env", ".env.*", ".git", "node_modules")
+
+
+@ext.around(ToolCall)
+async def protect(agent: Agent, call: ToolCall, proceed: Proceed[ToolCall, ToolResult]) -> ToolResult:
+    if call.name in ("write", "edit"):
+        path = os.path.realpath(agent.workspace.resolve(call.arguments["path"]))
+        parts = os.path.relpath(path, agent.workspace.cwd).split(os.sep)
+        if any(fnmatch(part, pattern) for part in parts for pattern in PROTECTED):
+            raise Denied(f"{path} is protected")
+    return await proceed(call)

@@ -1,0 +1,89 @@
+import zipfile
+
+import pytest
+from support.rpc import Rpc
+
+from pith.testing import call
+
+HEAD = "from pith.api import Extension\next = Extension()\n"
+
+
+def saying(word):
+    return f"{HEAD}@ext.command\ndef say():\n    return {word!r}\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "report"),
+    [
+        (HEAD + "def (:\n", "broken.py:3: SyntaxError"),
+        (HEAD + "\nimport not_installed\n", "broken.py:4: ModuleNotFoundError"),
+        (HEAD + "@ext.setup\ndef fail(agent):\n    1 / 0\n", "broken.py:5: ZeroDivisionError"),
+        (HEAD + "raise SystemExit(3)\n", "broken.py:3: SystemExit"),
+        ("x = 1\n", "defines no `ext = Extension()`"),
+    ],
+)
+def test_a_broken_extension_is_named_and_the_others_go_on(home, source, report):
+    home.write(home.agent_dir / "extensions/broken.py", source)
+    home.write(home.agent_dir / "extensions/sound.py", "\ufeff" + saying("fine").replace("\n", "\r\n"))
+    done = home.run("-p", "/say")
+    assert (done.stdout, report in done.stderr) == ("fine\n", True)
+
+
+def test_reload_picks_up_a_change_inside_a_folder(home):
+    folder = home.agent_dir / "extensions/greeter"
+    home.write(folder / "__init__.py", "from .words import ext\n")
+    home.write(folder / "words.py", saying("old"))
+    rpc = Rpc(home)
+    rpc.prompt("/say")
+    home.write(folder / "words.py", saying("new"))
+    rpc.prompt("/reload")
+    rpc.prompt("/say")
+    assert [record["text"] for record in rpc.records if record["type"] == "command_result"] == [
+        "old",
+        "Reloaded",
+        "new",
+    ]
+
+
+def test_an_untrusted_project_runs_nothing(home):
+    for name in (".pi/extensions/bad.py", "json.py", "asyncio.py", "sitecustomize.py"):
+        home.write(name, "open('ran', 'w')\n" + saying("project"))
+    home.model.script(call("bash", command="true"), "ok")
+    assert "not trusted" in home.run("-p", "hi").stderr
+    assert not (home.project / "ran").exists()
+    assert home.run("--approve", "-p", "/say").stdout == "project\n"
+
+
+def test_flags_take_values_and_show_in_help(home):
+    source = f"{HEAD}ext.flag('team', 'Your team', None)\n"
+    source += "@ext.command\ndef team(agent):\n    return agent.flags['team']"
+    path = home.write("team.py", source)
+    assert home.run("-e", path, "--team", "red", "-p", "/team").stdout == "red\n"
+    assert "Your team" in home.run("-e", path, "--help").stdout
+
+
+def test_a_built_in_tool_can_be_replaced(home):
+    path = home.write("shout.py", f"{HEAD}@ext.tool\ndef read(path: str):\n    return path.upper()\n")
+    assert home.tool(call("read", path="a"), arguments=["-e", path]) == ["A"]
+
+
+def test_typescript_extensions_are_listed_as_not_runnable(home):
+    home.write(home.agent_dir / "extensions/old.ts", "export default () => {}")
+    assert "old.ts" in home.run("-p", "/help").stderr
+
+
+def test_inline_dependencies_are_installed_once_into_our_own_folder(home, tmp_path):
+    with zipfile.ZipFile(tmp_path / "tiny-1.0-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("tiny.py", "WORD = 'installed'")
+        wheel.writestr("tiny-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1.0\n")
+        wheel.writestr(
+            "tiny-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
+        wheel.writestr("tiny-1.0.dist-info/RECORD", "")
+    block = f'# /// script\n# dependencies = ["pith-agent", "tiny @ file://{wheel.filename}"]\n# ///\n'
+    path = home.write(
+        "uses.py", f"{block}import tiny\n{HEAD}@ext.command\ndef say():\n    return tiny.WORD\n"
+    )
+    first, second = (home.run("-e", path, "-p", "/say", env={"PIP_NO_INDEX": "1"}) for _ in range(2))
+    assert (first.stdout, second.stdout, second.stderr) == ("installed\n", "installed\n", "")
+    assert list(home.agent_dir.glob("pith/dependencies/*/tiny.py"))
