@@ -2,14 +2,14 @@ import re
 
 
 def test_doctor_shows_sources_and_costs(home):
-    home.settings(tuiMode="fullscreen", retry={"provider": {"maxRetries": 2}})
+    home.settings(tuiMode="fullscreen", retry={"provider": {"timeoutMs": 2}})
     home.write(home.agent_dir / "skills/pdf/SKILL.md", "---\ndescription: Reads PDFs\n---\n")
     home.write(home.agent_dir / "extensions/old.ts", "")
     report = home.run("doctor").stdout
     assert re.search(r"builtin:tools +[\d.]+ ms +[1-9]\d+ tokens +read", report)
     assert re.search(r"/skill:pdf +[1-9]\d* tokens +~/.pi/agent/skills/pdf/SKILL.md", report)
     assert re.search(r"old.ts +not runnable", report)
-    assert "tuiMode" in report and "retry.provider.maxRetries" in report
+    assert "tuiMode" in report and "retry.provider.timeoutMs" in report
     assert report.endswith("No problems found.\n")
 
 

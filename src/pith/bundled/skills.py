@@ -83,6 +83,8 @@ def find_skills(agent: Agent) -> None:
                 config.warn(
                     f'Skill not loaded: {resource.path}: "{skill.name}" is also {first.resource.path}'
                 )
+    if library:
+        agent.inventory["Skills"] = list(library)
     for name, skill in library.items() if config.settings.enable_skill_commands else ():
         agent.commands.add(
             Command(

@@ -80,5 +80,6 @@ def find_templates(agent: Agent) -> None:
         try:
             agent.commands.add(_command(name, resource))
             taken.add(name)
+            agent.inventory.setdefault("Prompts", []).append(f"/{name}")
         except PithError as error:
             config.warn(f"Template not loaded: {error}")

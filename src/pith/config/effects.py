@@ -12,12 +12,13 @@ NO_EFFECT = {
     ),
     "pith streams over HTTP only": "transport websocketConnectTimeoutMs",
     "pith sends no requests to keep a cache warm": "cacheWarming",
-    "the other retry keys do this job": "retry.provider.maxRetries retry.provider.timeoutMs",
+    "httpIdleTimeoutMs does this job": "retry.provider.timeoutMs",
     "pith does not show these notices": "notices warnings",
     "these are about Pi itself": (
         "selfUpdateCommand collapseChangelog lastChangelogVersion extensionChangelogVersions "
-        "radiusIntroShown enableAnalytics trackingId deviceId sessionShareDestination"
+        "radiusIntroShown enableAnalytics trackingId deviceId"
     ),
+    "/share always makes a gist": "sessionShareDestination",
 }
 
 

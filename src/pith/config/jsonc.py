@@ -45,7 +45,7 @@ def _syntax_error(error: pyjson5.Json5DecoderException, text: str, path: str) ->
     near = re.search(r" near (\d+)", message)
     line = text.count("\n", 0, max(int(near[1]) - 1, 0) if near else len(text)) + 1
     reason = re.sub(r"(?: starting)? near \d+", "", message)
-    reason = re.sub(r"b'([^']*)'", r"\1", reason)
+    reason = re.sub(r"b'([^']*)'", r"\1", reason).replace("JSON5Value", "a value")
     reason = re.sub(r"U\+([0-9a-fA-F]{4,6})", lambda code: repr(chr(int(code[1], 16))), reason)
     return PithError(f"{path}:{line}: not valid JSON: {reason}")
 
