@@ -30,14 +30,14 @@ class Finder:
         texts, last, whole = self._texts, words[-1], candidates
         for word in words:
             whole = [index for index in whole if word in texts[index]]
-        later: list[int] = []
-        for index in whole:
+        named: set[int] = set()
+        first, after_slash = last[0], f"/{last}"
+        for index in (i for i in whole if texts[i][0] == first or after_slash in texts[i]):
             text = texts[index]
             if text.startswith(last) or text.startswith(last, text.rfind("/", 0, -1) + 1):
+                named.add(index)
                 yield index
-            else:
-                later.append(index)
-        yield from later
+        yield from (index for index in whole if index not in named)
         taken, scattered = set(whole), iter(candidates)
         for word in words:
             scattered = _with_letters(word, texts, scattered)
