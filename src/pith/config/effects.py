@@ -18,6 +18,7 @@ NO_EFFECT = {
         "selfUpdateCommand collapseChangelog lastChangelogVersion extensionChangelogVersions "
         "radiusIntroShown enableAnalytics trackingId deviceId"
     ),
+    "a branch summary is fitted to the window as a compaction is": "branchSummary.reserveTokens",
     "/share always makes a gist": "sessionShareDestination",
 }
 

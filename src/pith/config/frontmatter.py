@@ -1,6 +1,7 @@
 """Markdown with front matter, read as people write it rather than as YAML demands."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -27,8 +28,11 @@ class Document(msgspec.Struct, frozen=True):
         value = " ".join(filter(None, [first, *lines]))
         if not value.startswith(('"', "'")):
             return re.sub(r"(^|\s)#\s.*", "", value).strip()
-        if value[-1] == value[0] and value.count(value[0]) == 2 and "\\" not in value:
-            return value[1:-1].strip()
+        # The usual quoted forms are read here, since importing PyYAML takes longer than a hundred skills.
+        if re.fullmatch(r"'(?:[^']|'')*+'", value):
+            return value[1:-1].replace("''", "'").strip()
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(value, type=str).strip()
         parsed = self.get(key)
         return parsed.strip() if isinstance(parsed, str) else value
 
