@@ -115,7 +115,7 @@ def test_context_prices_each_part_and_drops_one(home):
     shown = json.loads(home.run("-c", "-p", "/context request").stdout)
     home.run("-c", "-p", "again")
     sent = home.model.requests[-1]
-    assert sent.messages[:-1] == shown["messages"]
+    assert sent.messages[:-1] == shown["messages"][:-1]
     assert (b"many words" in sent.raw, b"A long rule" in sent.raw, "go" in sent.texts("user")) == (
         False,
         False,

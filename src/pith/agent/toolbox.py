@@ -84,12 +84,11 @@ class Toolbox:
         return [tool for name, tool in self.all.items() if self.is_on(name)]
 
     def is_declared(self, name: str) -> bool:
-        if not self.is_on(name) or name in self.concealed:
+        tool = self.all.get(name)
+        loaded = name in self._revealed or name in self._agent.session.context.prompt.tools
+        if not tool or not (loaded or tool.exposure == "direct") or name in self.concealed:
             return False
-        tool = self.all[name]
-        if tool.exposure == "direct" and self._selected(tool):
-            return True
-        return name in self._revealed or name in self._agent.session.context.prompt.tools
+        return self.is_on(name) and (loaded or self._selected(tool))
 
     def declared(self) -> list[Tool]:
         return [tool for name, tool in self.all.items() if self.is_declared(name)]

@@ -18,6 +18,7 @@ from pith.api import (
     PithError,
     Record,
     SystemMessage,
+    Text,
     ToolResultMessage,
     UserMessage,
     text_of,
@@ -74,7 +75,11 @@ async def context(
     model = agent.require_model()
     patch = await agent.prompt_patch()
     if action == "request":
-        messages = [*agent.session.context.messages, *filter(None, [patch])]
+        messages = [
+            *agent.session.context.messages,
+            *filter(None, [patch]),
+            UserMessage([Text("<your prompt>")]),
+        ]
         return agent.client.encode(model, messages, agent.options()).decode()
     if action == "drop":
         return await agent.exclusive(_drop(agent, item or await _ask_which(agent)))

@@ -96,6 +96,8 @@ async def _choose_model(agent: Agent) -> None:
         agent.model = await models.measure(agent.model)
     if level := flags.get("thinking"):
         agent.set_thinking(level, record=False)
+    if given or level:
+        agent.record_model()
 
 
 def _saved_default(agent: Agent) -> Model | None:
