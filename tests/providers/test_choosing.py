@@ -151,3 +151,15 @@ async def test_pickers(home, shop, start, person):
         await agent.commands.run("model")
         assert person.offered[-1][:2] == ["two/both", "one/x1"]
         assert json.loads(settings.read_text()) == {"defaultProvider": "one", "defaultModel": "x1"}
+
+
+def test_a_saved_default_is_used_although_the_saved_scope_lacked_it(home, shop):
+    home.settings(enabledModels=["big-*"])
+    home.run("-p", "/model x1 --save")
+    assert home.run("-p", "/model").stdout == "Using one/x1\n"
+
+
+def test_a_key_given_for_one_provider_never_goes_to_another(home, site, configure):
+    configure(openai={"baseUrl": site.url}, openrouter={"baseUrl": home.model.url, "apiKey": "k"})
+    home.run("--model", "openai/gpt-5.5", "--api-key", "mine", "-p", "hi", check=False)
+    assert site.requests[0].headers["Authorization"] == "Bearer mine" and not home.model.requests

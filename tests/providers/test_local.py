@@ -208,3 +208,12 @@ async def test_download(site, router, start, person, ending):
             command.cancel()
             await asyncio.wait([command])
             assert site.seen("POST /models/unload")[0].body == {"model": name}
+
+
+async def test_a_load_that_never_ends_is_given_up(router, start, monkeypatch):
+    monkeypatch.setattr("pith.bundled.llama.router._LOAD_SECONDS", 0)
+    router.states["small"] = "unloaded"
+    async with start() as agent:
+        with pytest.raises(PithError, match="did not load in"):
+            await agent.commands.run("llama", "load large")
+    assert router.states["large"] == "unloaded"

@@ -112,6 +112,12 @@ def test_layers(home, configure):
     assert providers.warnings == []
 
 
+def test_openais_extras_go_only_to_openai(home, configure):
+    configure(openai={"baseUrl": home.model.url}, mine={"baseUrl": "https://api.openai.com/v1", "api": "x"})
+    providers = Providers(str(home.agent_dir), env={})
+    assert [providers.get(name, "m").compat.supports_store for name in ("openai", "mine")] == [False, True]
+
+
 def test_models_json_wins_over_a_registered_provider(home, configure):
     configure(acme={"modelOverrides": {"a": {"maxTokens": 7}}})
     providers = Providers(str(home.agent_dir), env={})

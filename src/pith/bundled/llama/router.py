@@ -1,6 +1,7 @@
 """The model-management API of a llama.cpp server in router mode."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -16,6 +17,7 @@ Report = Callable[[float | None], None]
 
 _POLL_SECONDS = 0.25
 _REQUEST_SECONDS = 30.0
+_LOAD_SECONDS = 600.0
 _POLLS_TO_APPEAR = 40
 
 
@@ -65,7 +67,11 @@ class Router:
         async with self._following(name, report):
             if (await self._find(name)).state != "loading":
                 await self._post("/models/load", name)
+            deadline = time.monotonic() + _LOAD_SECONDS
             while (model := await self._find(name)).state == "loading":
+                if time.monotonic() > deadline:  # Some routers never notice that a load has failed.
+                    await self._post("/models/unload", name)
+                    raise PithError(f"{name} did not load in {_LOAD_SECONDS:g} s. The router's log says why.")
                 await asyncio.sleep(_POLL_SECONDS)
         if not model.running:
             code = f" with status {model.status.exit_code}" if model.status and model.status.exit_code else ""

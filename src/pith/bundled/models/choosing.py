@@ -62,6 +62,11 @@ async def model(
     if save:
         agent.config.save("defaultProvider", current.provider)
         agent.config.save("defaultModel", current.id)
+        enabled = agent.config.settings.enabled_models
+        if enabled and all(other.key != current.key for other, _ in models.scope(enabled)):
+            agent.config.save(
+                "enabledModels", [*enabled, current.key]
+            )  # New sessions start within the scope.
     return InUse(current.provider, current.id, agent.thinking, save)
 
 

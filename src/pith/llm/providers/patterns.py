@@ -1,16 +1,15 @@
 """What `--model` and `--models` accept: `[provider/]id[:thinking]`, a part of an id or name, or a glob."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pith.llm.model import Model
-from pith.llm.providers.provider import Provider, version_of
+from pith.llm.providers.provider import Provider, Selection, version_of
 from pith.types.errors import PithError
 from pith.types.messages import THINKING_LEVELS, ThinkingLevel
 
 if TYPE_CHECKING:
     from pith.llm.providers.registry import Providers
-
-Selection = tuple[Model, ThinkingLevel | None]
 
 
 def resolve(registry: "Providers", pattern: str, provider_id: str | None) -> Selection:
@@ -99,19 +98,18 @@ def _partial(providers: list[Provider], name: str) -> list[Model]:
     """The best model whose id or name contains the text, from the most preferred provider that has one."""
     wanted = name.lower()
     for provider in providers if wanted else ():
-        found = [m for m in provider.models() if wanted in m.id.lower() or wanted in m.name.lower()]
+        found = [
+            id for id, label in provider.names().items() if wanted in id.lower() or wanted in label.lower()
+        ]
         if found:
-            return [max(found, key=lambda model: _rank(model, provider))]
+            return [provider.model(max(found, key=partial(_rank, provider.vendor.default_model)))]
     return []
 
 
-def _rank(model: Model, provider: Provider) -> tuple[object, ...]:
+def _rank(usual: str, model_id: str) -> tuple[object, ...]:
     """The provider's default, else the highest version; an alias before its dated twin or variants."""
-    usual = provider.vendor.default_model
-    same_region = model.id.startswith("global.") == usual.startswith(
-        "global."
-    )  # Bedrock's inference profiles
-    return model.id == usual, version_of(model.id), same_region, -len(model.id)
+    same_reach = model_id.startswith("global.") == usual.startswith("global.")  # Bedrock's inference profiles
+    return model_id == usual, version_of(model_id), same_reach, -len(model_id)
 
 
 def _single(found: list[Model], pattern: str) -> Model:

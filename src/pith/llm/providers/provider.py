@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
 import msgspec
 
@@ -10,6 +10,9 @@ from pith.llm.model import Model
 from pith.llm.providers.models_file import ProviderConfig, merge
 from pith.llm.providers.vendors import Catalogue, Fields, Vendor, first_match, table, vendors
 from pith.types.errors import PithError
+from pith.types.messages import ThinkingLevel
+
+Selection = tuple[Model, ThinkingLevel | None]
 
 
 class Provider:
@@ -51,6 +54,11 @@ class Provider:
     def ids(self) -> list[str]:
         return list(self._declared | self._listed())
 
+    def names(self) -> dict[str, str]:
+        layers = self._listed(), self._declared, self.config.model_overrides
+        named = {id: entry["name"] for layer in layers for id, entry in layer.items() if "name" in entry}
+        return {id: named.get(id, id) for id in self.ids()}
+
     def declares(self, model_id: str) -> bool:
         return model_id in self._declared
 
@@ -83,7 +91,7 @@ class Provider:
         """Any id gives a model: one that nothing lists borrows from its nearest relative."""
         config, vendor = self.config, self.vendor
         fields = merge(
-            {"api": vendor.api, "compat": vendor.compat},
+            {"api": vendor.api, "compat": vendor.compat, "inputLimits": vendor.input_limits},
             first_match(table().families, model_id) if self.built_in and not self.local else {},
             first_match(vendor.rules, model_id),
         )
@@ -97,12 +105,13 @@ class Provider:
             fields, own = merge(fields, self._guess(model_id)), {}
         api = own.get("api") or fields["api"]
         address = own.get("baseUrl") or config.base_url or fields.get("baseUrl") or self._address(api)
-        if not self.built_in:
-            if not api or not address:
-                missing = "baseUrl" if api else "api"
-                raise PithError(f'The model {self.id}/{model_id} needs "{missing}" in models.json.')
-            fields["compat"] = _compat_by_address(address)
-        fields = merge(fields, {"compat": config.compat}, own, config.model_overrides.get(model_id, {}))
+        if not self.built_in and not (api and address):
+            missing = "baseUrl" if api else "api"
+            raise PithError(f'The model {self.id}/{model_id} needs "{missing}" in models.json.')
+        below = {"compat": _compat_by_host().get(_host(address), {})}
+        fields = merge(
+            below, fields, {"compat": config.compat}, own, config.model_overrides.get(model_id, {})
+        )
         fields |= {"id": model_id, "provider": self.id, "api": api, "baseUrl": address}
         return msgspec.convert({"name": model_id, **fields}, Model)
 
@@ -122,12 +131,15 @@ class Provider:
         return self.servers[0] + "/v1" if self.local else self.vendor.endpoints.get(api, self.vendor.base_url)
 
 
-def _compat_by_address(address: str) -> Fields:
+@cache
+def _compat_by_host() -> dict[str, Fields]:
     """A provider of the user's own that points at a known vendor has that vendor's quirks."""
-    host = address.split("/")[2:3]
-    return next(
-        (v.compat for v in vendors().values() if v.base_url and v.base_url.split("/")[2:3] == host), {}
-    )
+    hosted = (vendor for vendor in vendors().values() if vendor.base_url.startswith("https://"))
+    return {_host(vendor.base_url): vendor.compat | vendor.host_compat for vendor in hosted}
+
+
+def _host(address: str) -> str:
+    return address.partition("://")[2].partition("/")[0]
 
 
 def version_of(model_id: str) -> list[int]:

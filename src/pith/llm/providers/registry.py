@@ -6,7 +6,6 @@ from functools import cache, partial
 from typing import Any
 
 from pith.llm.model import Auth, Model
-from pith.llm.providers import patterns
 from pith.llm.providers.access import Access
 from pith.llm.providers.credentials import CredentialStore, JsonWriter, ReadJson, read_plain_json
 from pith.llm.providers.models_file import (
@@ -17,8 +16,7 @@ from pith.llm.providers.models_file import (
     misspellings,
     parse_provider,
 )
-from pith.llm.providers.patterns import Selection
-from pith.llm.providers.provider import Provider
+from pith.llm.providers.provider import Provider, Selection
 from pith.llm.providers.vendors import Fields, load_catalogue, table, vendors
 from pith.types.errors import PithError
 
@@ -120,10 +118,14 @@ class Providers:
         return [model for provider in self.usable() for model in provider.models()]
 
     def resolve(self, pattern: str, provider: str | None = None) -> Selection:
-        return patterns.resolve(self, pattern, provider)
+        from pith.llm.providers.patterns import resolve
 
-    def scope(self, names: list[str]) -> list[Selection]:
-        return patterns.scope(self, names)
+        return resolve(self, pattern, provider)
+
+    def scope(self, patterns: list[str]) -> list[Selection]:
+        from pith.llm.providers.patterns import scope
+
+        return scope(self, patterns)
 
     async def default(self) -> Model | None:
         """The usual model of the first provider with credentials, else one from a local server."""
@@ -205,7 +207,11 @@ class Providers:
             where = f"{path}: providers.{name}"
             for warning in misspellings(fields, parse_provider(fields, where), where):
                 self.warn(warning)
-        return {_RENAMED.get(name, name): fields for name, fields in file.providers.items()}
+        return {
+            _RENAMED.get(name, name): fields
+            for name, fields in file.providers.items()
+            if not self.unsupported(name) or {"api", "baseUrl"} <= fields.keys()
+        }
 
     def _build(self, name: str) -> Provider:
         registered, configured = self._registered.get(name, {}), self._configured.get(name, {})

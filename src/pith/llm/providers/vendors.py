@@ -11,7 +11,6 @@ from pith.types.messages import THINKING_LEVELS
 
 DATA = os.path.join(os.path.dirname(__file__), "data")
 CATALOGUE_VERSION = 1
-LOOPBACK = ("http://localhost:", "http://localhost/", "http://127.0.0.1", "http://[::1]")
 
 Fields = dict[str, Any]
 """Part of a model, under the names that models.json uses."""
@@ -34,6 +33,8 @@ class Vendor(Record, frozen=True):
     default_model: str = ""
     source: str | None = None  # its id on models.dev, where that differs
     compat: Fields = {}
+    host_compat: Fields = {}  # true of the vendor's own host, and not of the servers that imitate it
+    input_limits: Fields = {}
     rules: list[Rule] = []
     ambient: bool = False  # its credentials are often present for other purposes
     login: str | None = None

@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from pith.llm.providers.vendors import LOOPBACK
 from pith.llm.transport import Transport
 from pith.types.errors import ProviderError
 from pith.types.json import encode
@@ -29,7 +28,7 @@ async def fetch_json(
         sent["Content-Type"] = (
             "application/x-www-form-urlencoded" if isinstance(post, str) else "application/json"
         )
-    async with Transport(proxy=proxy_for(url, proxy)) as http:
+    async with Transport(proxy=proxy) as http:
         method = "GET" if body is None else "POST"
         response = await http.fetch(
             method, url, headers=sent, body=body, timeout=timeout, follow=body is None
@@ -44,11 +43,6 @@ async def fetch_json(
         return msgspec.json.decode(response.body, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise ProviderError("invalid", f"{url} did not send the JSON that was expected: {error}") from None
-
-
-def proxy_for(url: str, proxy: str | None) -> str | None:
-    """A proxy cannot reach this machine's loopback."""
-    return "" if url.startswith(LOOPBACK) else proxy
 
 
 def bearer(key: str | None) -> dict[str, str]:
