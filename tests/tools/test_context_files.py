@@ -33,6 +33,12 @@ def test_no_context_files(home):
     assert b"rule-" not in home.model.requests[-1].raw
 
 
+def test_a_dependencys_file_does_not_arrive(home):
+    home.write("node_modules/x/AGENTS.md", "rule-foreign")
+    home.write("node_modules/x/index.js", "code")
+    assert home.tool(call("read", path="node_modules/x/index.js")) == ["code"]
+
+
 def test_a_subfolders_file_arrives_once_also_across_restarts(home):
     outer, inner = home.write("a/AGENTS.md", "rule-a"), home.write("a/b/CLAUDE.md", "rule-b")
     home.write("other dir/AGENTS.md", "rule-other")

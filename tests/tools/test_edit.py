@@ -166,6 +166,7 @@ async def test_null_is_never_text(home, use, name, arguments):
     assert path.read_text() == "a\n"
 
 
+TABLES = "".join(f"[t{n}]\nvalue = {n}\n" for n in range(5000))
 FILLER = "".join(f"def f{n}():\n    return {n}\n\n" for n in range(5000))
 
 
@@ -178,6 +179,8 @@ FILLER = "".join(f"def f{n}():\n    return {n}\n\n" for n in range(5000))
         pytest.param("big.py", FILLER, "def f2500():", "def f2500(:", "(line 7501)", id="big"),
         pytest.param("big.py", FILLER, "def f2500():", " def f2500():", "(line 7501)", id="big-indent"),
         pytest.param("big.py", FILLER, "return 2500\n", "return 0\n", None, id="big-valid"),
+        pytest.param("big.toml", TABLES, "[t2500]", "[t1]", "line 5001", id="big-toml-clash"),
+        pytest.param("big.toml", TABLES, "= 2500\n", "= \n", "line 5002", id="big-toml"),
         ("a.py", "def f(:\nx = 1\n", "1", "2", None),
         ("a.json", '// comment\n{"a": 1}', "1", "2", None),
     ],

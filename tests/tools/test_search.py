@@ -76,6 +76,12 @@ async def test_odd_names_and_patterns_neither_hang_nor_crash(home, use, monkeypa
     assert (await use("grep", pattern="(a+)+$", path="odd")).text.startswith(("No matches", "The pattern is"))
 
 
+async def test_a_file_that_turns_binary_does_not_garble_the_next(home, use):
+    for name in "abc":
+        home.write(f"late/{name}", "hit\n" + "filler\n" * 50_000 + "\0")
+    assert (await use("grep", pattern="hit", path="late")).text == "a:1: hit\nb:1: hit\nc:1: hit"
+
+
 async def test_ls(use):
     assert (await use("ls", path="src")).text == ".gitignore\nb c.py\ndeep/\ngenerated.py"
     assert (await use("ls", limit=2)).details == {"entryLimitReached": 2}

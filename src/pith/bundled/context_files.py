@@ -25,6 +25,7 @@ ext = Extension()
 _NAMES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
 _LARGEST = 256 * 1024
 _WORDS_OF_A_COMMAND = 40
+_FOREIGN = ("/node_modules/", "/site-packages/")  # a dependency's instructions are not the project's
 
 
 class _State:
@@ -113,7 +114,12 @@ def _folders_to(agent: Agent, path: str) -> list[str]:
         return []
     path = agent.workspace.resolve(path)
     roots = [root for root in _roots(agent) if path.startswith(root.rstrip("/") + "/")]
-    return _descent(max(roots, key=len), path)[1:] if roots else []
+    if not roots:
+        return []
+    root = max(roots, key=len)
+    return [
+        step for step in _descent(root, path)[1:] if not any(name in step[len(root) :] for name in _FOREIGN)
+    ]
 
 
 async def _load(agent: Agent, workspace: files.Workspace, folder: str) -> tuple[str, str] | None:

@@ -46,7 +46,7 @@ async def _refuse_marker(agent: Agent, call: ToolCall) -> None:
 
 
 def _masked(result: ToolResult, mask: files.Mask) -> ToolResult:
-    secrets = mask.secrets()
+    secrets = mask.secrets() if result != ToolResult([]) else ()
     if not secrets:
         return result
 

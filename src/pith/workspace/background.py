@@ -12,11 +12,15 @@ from pith.workspace.scrub import Scrubber
 
 
 def log_in_background(pipe: IO[bytes], data_dir: str, secrets: Sequence[str]) -> str:
-    """Have whatever still comes through `pipe` scrubbed and logged, and give the log's path."""
+    """Have what still comes through `pipe` scrubbed and logged. Gives the log's path, at worst /dev/null."""
     import subprocess
     import threading
 
-    with create_log(data_dir) as log:
+    try:
+        log = create_log(data_dir)
+    except OSError:
+        log = open(os.devnull, "wb")  # noqa: SIM115
+    with log:
         copier = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, str(pipe.fileno())],
             cwd="/",

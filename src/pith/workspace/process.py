@@ -137,6 +137,9 @@ class Child:
         self._process = process
         self._running = running
         running.add(self.pid)
+        # Forgotten once it ends, since its id may then be given to a stranger.
+        self._ended = asyncio.ensure_future(process.wait())
+        self._ended.add_done_callback(lambda _: self._kill())
 
     @classmethod
     async def start(cls, launch: Launch, running: set[int], stderr: int | None) -> Self:
@@ -165,14 +168,16 @@ class Child:
                     os.killpg(self.pid, signal.SIGTERM)
                 await self._ends_within(grace)
         finally:
-            if self.pid in self._running:
-                self._running.remove(self.pid)
-                kill_tree(self.pid)
+            self._kill()
         await self._ends_within(1)
 
+    def _kill(self) -> None:
+        if self.pid in self._running:
+            self._running.remove(self.pid)
+            kill_tree(self.pid)
+
     async def _ends_within(self, seconds: float) -> bool:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.wait(), seconds)
+        await asyncio.wait([self._ended], timeout=seconds)
         return self.returncode is not None
 
 

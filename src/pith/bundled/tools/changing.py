@@ -1,5 +1,6 @@
 """The `edit` and `write` tools: plan a change, then show it or carry it out."""
 
+import asyncio
 from collections.abc import Sequence
 
 import msgspec
@@ -28,15 +29,21 @@ class Plan(msgspec.Struct, frozen=True):
     seen: bool = True  # whether the agent will know all that is in the file
 
 
+class _OneAtATime(asyncio.Lock):
+    """Scripts and child agents can change a file side by side, and a remote workspace takes its time."""
+
+
 async def edit(agent: Agent, path: str, edits: Sequence[Edit]) -> ToolResult:
-    plan = await _plan_edit(agent, path, edits)
-    count = len(plan.changes)
-    return await _carry_out(agent, plan, f"Edited {path}: {count} replacement{'s' * (count > 1)}.")
+    async with agent.root.state(_OneAtATime):
+        plan = await _plan_edit(agent, path, edits)
+        count = len(plan.changes)
+        return await _carry_out(agent, plan, f"Edited {path}: {count} replacement{'s' * (count > 1)}.")
 
 
 async def write(agent: Agent, path: str, content: str) -> ToolResult:
-    plan = await _plan_write(agent, path, content)
-    return await _carry_out(agent, plan, f"Wrote {len(plan.data)} bytes to {path}.")
+    async with agent.root.state(_OneAtATime):
+        plan = await _plan_write(agent, path, content)
+        return await _carry_out(agent, plan, f"Wrote {len(plan.data)} bytes to {path}.")
 
 
 async def preview(agent: Agent, call: ToolCall) -> str:
@@ -52,6 +59,8 @@ async def preview(agent: Agent, call: ToolCall) -> str:
 async def _carry_out(agent: Agent, plan: Plan, summary: str) -> ToolResult:
     before, changes = plan.before, plan.changes
     details = Diff(plan.path, before, changes).details(agent.state(Mask).text)
+    if not before:
+        del details["patch"]  # it would be a third copy of the content
     same = changes[0].start, len(before) - changes[-1].end
     broken = new_syntax_error(plan.path, before, apply(before, changes), *same)
     await agent.workspace.write(plan.full, plan.data)

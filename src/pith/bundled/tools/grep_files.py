@@ -91,7 +91,8 @@ async def _with_rg(
             data, done = rest + chunk, 0
             for match in record.finditer(data):
                 done = match.end()
-                if wanted(path := os.fsdecode(match[1])):
+                # A warning about a binary file may precede the record.
+                if wanted(path := os.fsdecode(match[1].rpartition(b"\n./")[2])):
                     text = match[4].decode(errors="replace").removesuffix("\r")
                     yield Line(path, int(match[2]), match[3] == b":", text)
             rest = data[done:]

@@ -1,5 +1,6 @@
 """The `find` and `ls` tools."""
 
+import re
 from contextlib import aclosing
 
 from pith.api import Agent, ToolResult
@@ -14,10 +15,13 @@ async def find(agent: Agent, pattern: str, path: str, limit: int) -> ToolResult:
     if pattern.startswith(folder.rstrip("/") + "/"):
         pattern = pattern[len(folder.rstrip("/")) :]
     matches = glob_matcher(pattern or "*", ignore_case=pattern == pattern.lower())
+    plain = max(re.split(r"\{.*\}|\[.*\]|^\./|[*?\\/]", pattern), key=len).lower()  # any match contains it
     found: list[str] = []
     folders = {""}
     async with aclosing(file_batches(agent.workspace, folder)) as batches:
         async for files in batches:
+            if plain not in "\n".join(files).lower():
+                continue
             if not pattern.endswith("/"):
                 found += filter(matches, files)
             for parent in {file.rpartition("/")[0] for file in files}:

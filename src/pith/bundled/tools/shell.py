@@ -18,7 +18,6 @@ from pith.api import (
     ToolCall,
     ToolError,
     ToolResult,
-    explain,
 )
 from pith.api import workspace as files
 from pith.bundled.tools.capture import Capture
@@ -63,10 +62,7 @@ class Execution:
             on_text(self.output.finish())
 
     def _leave_running(self, process: "files.Process") -> str:
-        try:
-            log = files.log_in_background(process.output, self._agent.config.data_dir, self._secrets)
-        except OSError as error:
-            return f"[A background job is still running, but its output cannot be logged: {explain(error)}]"
+        log = files.log_in_background(process.output, self._agent.config.data_dir, self._secrets)
         return f"[A background job is still running. Its further output goes to {log} ]"
 
 

@@ -2,44 +2,56 @@
 
 import os
 import re
+import sys
 import warnings
+from collections.abc import Callable
+from typing import NamedTuple
 
 import msgspec
 
-_WHOLE_PYTHON = 64_000  # of a longer file, the top-level statements around the change are parsed first
+_PARSED_WHOLE = 64_000  # of a longer file, the top-level blocks around the change are parsed first
 _SLOW_PARSER_LIMIT = 4_000_000
-_STATEMENT = r"\n(?!(?:else|elif|except|finally)\b)(?=[A-Za-z_@])"
+
+
+class _Language(NamedTuple):
+    name: str
+    problem_in: Callable[[str], str | None]
+    block_start: str | None = None  # of a part that is valid by itself; None if the parser is fast
 
 
 def new_syntax_error(path: str, before: str, after: str, same_head: int, same_tail: int) -> str | None:
     """The error in `after`, if `before` had none. They share that many characters at each end."""
-    suffix = os.path.splitext(path)[1].lower()
-    if suffix not in _LANGUAGES:
+    language = _LANGUAGES.get(os.path.splitext(path)[1].lower())
+    if language is None:
         return None
-    language, problem_in = _LANGUAGES[suffix]
-    if language == "Python" and len(after) > _WHOLE_PYTHON:
-        start, tail = _enclosing_statements(before, same_head, len(before) - same_tail)
-        lines_above = "\n" * before.count("\n", 0, start)
+    name, problem_in, block_start = language
+    if block_start and len(after) > _PARSED_WHOLE:
+        start, tail = _enclosing_blocks(block_start, before, same_head, len(before) - same_tail)
         old, new = before[start : len(before) - tail], after[start : len(after) - tail]
-        if len(new) <= _SLOW_PARSER_LIMIT and not _python(old):
-            if not _python(new):
-                return None
-            if len(after) > _SLOW_PARSER_LIMIT:
-                before, after = "", lines_above + new
-    if language != "JSON" and len(after) > _SLOW_PARSER_LIMIT:
-        return None
+        if max(len(old), len(new)) > _SLOW_PARSER_LIMIT:
+            return None
+        was_valid = not problem_in(old)
+        # A TOML table may clash with one that is far away.
+        if was_valid and not problem_in(new) and _tables(new) == _tables(old):
+            return None
+        if len(after) > _SLOW_PARSER_LIMIT:
+            before, after = old, "\n" * before.count("\n", 0, start) + new
     problem = problem_in(after)
-    return f"{path} is no longer valid {language}: {problem}" if problem and not problem_in(before) else None
+    return f"{path} is not valid {name} now: {problem}" if problem and not problem_in(before) else None
 
 
-def _enclosing_statements(text: str, start: int, end: int) -> tuple[int, int]:
-    """How many characters lie before and after the top-level statements that hold a span."""
-    statement = re.compile(_STATEMENT)
-    starts = [match.end() for match in statement.finditer(text, max(start - _WHOLE_PYTHON, 0), start)]
-    # A statement whose first line changed may have become part of the one above.
+def _enclosing_blocks(block_start: str, text: str, start: int, end: int) -> tuple[int, int]:
+    """How many characters lie before and after the blocks that hold a span."""
+    boundary = re.compile(block_start)
+    starts = [match.end() for match in boundary.finditer(text, max(start - _PARSED_WHOLE, 0), start)]
+    # A block whose first line changed may have become part of the one above.
     first = starts[-2] if len(starts) > 1 else 0
-    following = statement.search(text, end)
+    following = boundary.search(text, end)
     return first, len(text) - following.end() if following else 0
+
+
+def _tables(text: str) -> list[str]:
+    return re.findall(r"(?m)^\[.*", text)
 
 
 def _python(text: str) -> str | None:
@@ -76,11 +88,17 @@ def _toml(text: str) -> str | None:
     return None
 
 
+_PYTHON = _Language(
+    f"Python {sys.version_info.major}.{sys.version_info.minor}",
+    _python,
+    r"\n(?!(?:else|elif|except|finally)\b)(?=[A-Za-z_@])",
+)
+_JSON = _Language("JSON", _json)
 _LANGUAGES = {
-    ".py": ("Python", _python),
-    ".pyi": ("Python", _python),
-    ".pyw": ("Python", _python),
-    ".json": ("JSON", _json),
-    ".ipynb": ("JSON", _json),
-    ".toml": ("TOML", _toml),
+    ".py": _PYTHON,
+    ".pyi": _PYTHON,
+    ".pyw": _PYTHON,
+    ".json": _JSON,
+    ".ipynb": _JSON,
+    ".toml": _Language("TOML", _toml, r"\n(?=\[)"),
 }
