@@ -71,6 +71,8 @@ async def test_it_arrives_again_once_it_has_left_the_context(home, agent, model)
     session.add_compaction("summary", session.leaf_id, 1)
     assert await arrives()
     assert not await arrives()
+    session.add_compaction(f'<instructions from="{home.project}/a/AGENTS.md">\nrule-a', session.leaf_id, 1)
+    assert not await arrives()
     session.move(None)
     assert await arrives()
 

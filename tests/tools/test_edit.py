@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from pith.api import ToolCall
+from pith.api import Extension, ToolCall
 from pith.testing import call
 
 
@@ -209,6 +209,24 @@ async def test_a_preview_changes_nothing(home, agent):
         planned = ToolCall("1", name, {"path": "a.txt", **arguments}, "write", print)
         assert (await agent.tools.all[name].preview(agent, planned)).endswith("@@ -1,1 +1,1 @@\n-a\n+b\n")
     assert path.read_text() == "a\n"
+
+
+async def test_guards_see_the_path_that_will_be_touched(home, model):
+    home.write("@scope/a", "")
+    home.write("it’s", "x")
+    guard, seen = Extension(), []
+
+    @guard.around(ToolCall)
+    async def watch(agent, call, proceed):
+        seen.append(call.arguments["path"])
+        return await proceed(call)
+
+    async with model.start(cwd=str(home.project), extensions=[guard]) as agent:
+        for path in ("@.env", f"file://{home.project}/a%20b", "@scope/b"):
+            await agent.tools.call("write", {"path": path, "content": ""})
+        await agent.tools.call("edit", {"path": "it's", "oldText": "x", "newText": "y"})
+    assert seen == [".env", f"{home.project}/a b", "@scope/b", "it’s"]
+    assert all((home.project / path).exists() for path in seen)
 
 
 async def test_write_refuses_a_file_that_changed_since_it_was_read(home, use):

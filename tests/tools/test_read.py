@@ -14,6 +14,8 @@ from pith.testing import call
 TEXTS = [
     ("latin-1", "# café naïve\nx = 1\n"),
     ("latin-1", "Größe: 5 °C ± 2\nSeñor\n"),
+    ("latin-1", "température = 20°C\n"),
+    ("latin-1", "ÄÖÜ äöü ß\n"),
     ("cp1252", "“hello” – it’s €5\n"),
     ("shift_jis", "# 日本語の表示\nx = 1\n"),
     ("shift_jis", "名前 = 1\n"),
@@ -96,7 +98,9 @@ async def test_what_is_not_text_is_refused(home, use):
     os.mkfifo(home.project / "pipe")
     home.write("a.bin", random.Random(0).randbytes(4000))
     home.write("broken.png", b"\x89PNG\r\n\x1a\nnonsense")
+    home.write("nul.txt", "# Café notes\n\nWritten by Jürgen Müller, the editor.\0\nLine two\n")
     reasons = {
+        "nul.txt": "NUL",
         "pipe": "not a regular file",
         "/dev/zero": "not a regular file",
         ".": "directory",

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from pith.api import (
     Agent,
+    CompactionSummaryMessage,
     Extension,
     PithError,
     Proceed,
@@ -37,13 +38,16 @@ class _State:
 
 
 @ext.on(SessionStart)
+async def read_afresh(agent: Agent, event: SessionStart) -> None:
+    agent.state(_State).in_prompt.clear()
+    await sections(agent)
+
+
 @ext.on(TurnEnd)
-def forget_turn(agent: Agent, event: object) -> None:
+def forget_turn(agent: Agent, event: TurnEnd) -> None:
     state = agent.state(_State)
     state.sent_this_turn.clear()
     state.touched_by_scripts.clear()
-    if isinstance(event, SessionStart):
-        state.in_prompt.clear()
 
 
 @ext.section("context")
@@ -61,6 +65,7 @@ async def sections(agent: Agent) -> dict[str, str]:
             known[folder] = await _load(agent, agent.workspace, folder)
         if found := known[folder]:
             paths_by_text.setdefault(found[1], found[0])
+    agent.inventory["Context"] = list(paths_by_text.values())
     return {f"context:{path}": _tagged(path, text) for text, path in paths_by_text.items()}
 
 
@@ -102,7 +107,7 @@ def _descent(top: str, bottom: str) -> list[str]:
 def _named_paths(call: ToolCall) -> Iterator[str]:
     path, command = call.arguments.get("path"), call.arguments.get("command")
     if isinstance(path, str):
-        yield path.removeprefix("@")
+        yield path
     if call.name == "bash" and isinstance(command, str):
         words = re.findall(r"""'([^'\n]*)'|"([^"\n]*)"|([^\s'";&|<>()=]+)""", command[:4000])
         yield from map("".join, words[:_WORDS_OF_A_COMMAND])
@@ -167,9 +172,10 @@ def _in_context(agent: Agent, path: str, text: str) -> bool:
     if any(found and found[1] == text for found in agent.state(_State).in_prompt.values()):
         return True
     opening = _opening(path)
-    return any(
-        isinstance(block, Text) and block.text.startswith(opening)
-        for message in agent.session.context.messages
-        if isinstance(message, ToolResultMessage)
-        for block in message.content
-    )
+    for message in agent.session.context.messages:
+        if isinstance(message, ToolResultMessage):
+            if any(isinstance(block, Text) and block.text.startswith(opening) for block in message.content):
+                return True
+        elif isinstance(message, CompactionSummaryMessage) and opening in message.summary:
+            return True
+    return False

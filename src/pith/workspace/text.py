@@ -1,6 +1,7 @@
 """Between a file's bytes and its text."""
 
 import codecs
+import re
 
 from msgspec import Struct
 
@@ -12,12 +13,13 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
-_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "koi8_r"]
+_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "koi8-r"]
 _EAST_ASIAN = ["cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"]
 _CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
 _SAMPLE = 8000
-# A few accents fit several code pages about equally well, and are then most often Western.
-_WESTERN_BIAS = 0.02
+# A few accents fit many encodings, and are then most often Western. Another must score this much higher.
+_LEAD = 0.08
+_SMALLER_LEADS = {"cp1250": 0.02, "cp1254": 0.02, "cp932": 0.0}
 
 
 class Encoding(Struct, frozen=True):
@@ -41,7 +43,8 @@ def encoding_of(data: bytes) -> Encoding | None:
         if data.startswith(bom):
             return Encoding(codec, bom)
     if b"\0" in data[:_SAMPLE]:
-        return _guess(data[:_SAMPLE], _WIDE)
+        # In wide text the NULs belong to ASCII characters. One stray NUL would pass for Chinese.
+        return _guess(data[:_SAMPLE], _WIDE) if data.count(0, 0, _SAMPLE) * 20 > len(data[:_SAMPLE]) else None
     if data.isascii():
         return Encoding()
     try:
@@ -83,7 +86,8 @@ def _guess(sample: bytes, candidates: list[str]) -> Encoding | None:
     if not scores:
         return None
     codec = max(scores, key=scores.__getitem__)
-    if codec not in _EAST_ASIAN and scores.get("cp1252", -1) + _WESTERN_BIAS >= scores[codec]:
+    doubtful = codec in _CODE_PAGES or (codec in _EAST_ASIAN and not re.search(rb"[\x80-\xff]{4}", sample))
+    if doubtful and scores[codec] - scores.get("cp1252", 0) < _SMALLER_LEADS.get(codec, _LEAD):
         codec = "cp1252"
     text = sample.decode(codec, "replace").encode()
     controls = len(text) - len(text.translate(None, _CONTROLS))

@@ -13,6 +13,7 @@ from pith.api import (
     Record,
     ToolCall,
     ToolResult,
+    replace,
 )
 
 ext = Extension()
@@ -137,6 +138,18 @@ async def user_bash(
     from pith.bundled.tools import shell
 
     return await shell.run_for_user(agent, command, exclude_from_context, id)
+
+
+@ext.around(ToolCall, order=-95)
+async def settle_path(agent: Agent, call: ToolCall, proceed: Proceed[ToolCall, ToolResult]) -> ToolResult:
+    """Outside the guards, so that they judge the very file that will be touched."""
+    path = call.arguments.get("path")
+    if isinstance(path, str) and any(agent.tools.all[call.name].run is tool.run for tool in ext.tools):
+        from pith.bundled.tools.paths import intended
+
+        path = await intended(agent.workspace, path, creating=call.name == "write")
+        call = replace(call, arguments=call.arguments | {"path": path})
+    return await proceed(call)
 
 
 @ext.around(ModelRequest, order=50)

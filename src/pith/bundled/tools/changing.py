@@ -11,7 +11,7 @@ from pith.bundled.tools import Edit
 from pith.bundled.tools.diff import Diff
 from pith.bundled.tools.limits import format_size
 from pith.bundled.tools.matching import Change, Mismatch, apply, find_changes
-from pith.bundled.tools.paths import existing_file, locate
+from pith.bundled.tools.paths import existing_file
 from pith.bundled.tools.seen import Seen
 from pith.bundled.tools.syntax import new_syntax_error
 
@@ -98,10 +98,10 @@ async def _plan_edit(agent: Agent, path: str, edits: Sequence[Edit]) -> Plan:
 async def _plan_write(agent: Agent, path: str, content: str) -> Plan:
     if not path or path.endswith("/"):
         raise ToolError(f"{path!r} does not name a file")
-    full, found = await locate(agent, path)
+    full = agent.workspace.resolve(path)
     data = b""
-    if found:
-        await existing_file(agent, path)
+    if await agent.workspace.stat(full):
+        _, found = await existing_file(agent, path)
         data = await _load(agent, path, full, found)
         if agent.state(Seen, agent).changed(full, found, data):
             raise ToolError(

@@ -3,38 +3,36 @@
 import os
 
 from pith.api import Agent, ToolError
-from pith.api.workspace import Stat
+from pith.api.workspace import Stat, Workspace
 
 
-async def locate(agent: Agent, path: str) -> tuple[str, Stat | None]:
-    """The absolute path, and what is there. A leading `@` or `file://` goes, unless it is in the name."""
+async def intended(workspace: Workspace, path: str, *, creating: bool) -> str:
+    """`path` as it is if that exists, and else without a leading `@` or `file://`, or spelt as on disk."""
     if "\0" in path:
         raise ToolError("A path cannot contain a NUL character")
-    workspace = agent.workspace
-    full = workspace.resolve(path)
-    found = await workspace.stat(full)
-    if found is None and path.startswith("file://"):
+    if await workspace.stat(path):
+        return path
+    if path.startswith("file://"):
         from urllib.parse import unquote
 
-        return await locate(agent, unquote(path.removeprefix("file://")))
-    if found is None and path.startswith("@") and not await workspace.stat(path.partition("/")[0]):
-        return await locate(agent, path[1:])
-    return full, found
+        return await intended(workspace, unquote(path.removeprefix("file://")), creating=creating)
+    if path.startswith("@") and not await workspace.stat(path.partition("/")[0]):
+        return await intended(workspace, path[1:], creating=creating)
+    folder, name = os.path.split(path)
+    try:
+        neighbours = [] if creating else await workspace.entries(folder)
+    except OSError:
+        return path
+    # Such as a macOS screenshot, whose name has a narrow space that nobody can type.
+    twins = [other for other in neighbours if _as_typed(other) == _as_typed(name)]
+    return os.path.join(folder, twins[0]) if len(twins) == 1 else path
 
 
 async def existing(agent: Agent, path: str) -> tuple[str, Stat]:
-    full, found = await locate(agent, path)
-    if found:
+    """The absolute path, and what is there."""
+    full = agent.workspace.resolve(path)
+    if found := await agent.workspace.stat(full):
         return full, found
-    folder, name = os.path.split(full)
-    try:
-        neighbours = await agent.workspace.entries(folder)
-    except OSError:
-        neighbours = []
-    # Such as a macOS screenshot, whose name has a narrow space that nobody can type.
-    twins = [os.path.join(folder, other) for other in neighbours if _as_typed(other) == _as_typed(name)]
-    if len(twins) == 1 and (found := await agent.workspace.stat(twins[0])):
-        return twins[0], found
     raise ToolError(f"No such file or directory: {path}")
 
 

@@ -64,7 +64,10 @@ async def read(agent: Agent, path: str, offset: int, limit: int | None) -> ToolR
         return await read_image(agent, path, full, found.size)
     encoding = None if head.startswith(b"%PDF-") else encoding_of(head)
     if encoding is None:
-        raise ToolError(f"{path} is a binary file ({format_size(found.size)}), neither text nor an image")
+        reason = ", with NUL bytes" if 0 in head else ""
+        raise ToolError(
+            f"{path} is a binary file ({format_size(found.size)}{reason}), neither text nor an image"
+        )
 
     first, wanted = max(offset, 1), min(limit or MAX_LINES, MAX_LINES)
     window, to_lines = Window(first, wanted), _line_splittable(encoding, head)
