@@ -143,6 +143,14 @@ async def test_a_large_image_is_scaled(home, use, kind, mode):
     assert result.structured_content["data"] == result.content[1].data
 
 
+async def test_damaged_metadata_is_dropped_but_missing_pixels_are_refused(home, use):
+    data = picture((300, 300), "png", dpi=(72, 72))
+    home.write("metadata.png", data.replace(b"pHYs\0", b"pHYs\1"))
+    assert opened(await use("read", path="metadata.png")).size == (300, 300)
+    home.write("cut.png", data[: len(data) // 2])
+    assert "damaged" in (await use("read", path="cut.png")).text
+
+
 async def test_a_photo_is_turned_upright_and_found_by_its_typed_name(home, use):
     exif = Image.Exif()
     exif[0x0112] = 6

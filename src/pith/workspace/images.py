@@ -57,7 +57,7 @@ def load_image(data: bytes, *, resize: bool = True, limits: Struct | None = None
     fit = ImageFit(**{name: value for name, value in given.items() if value})
     warnings.filterwarnings("ignore", module="PIL")
     try:
-        picture: Picture = pillow.open(io.BytesIO(data))
+        picture, mended = _open(data)
         picture.load()
         rotated = picture.getexif().get(_ORIENTATION, 1) != 1
         ImageOps.exif_transpose(picture, in_place=True)
@@ -69,7 +69,7 @@ def load_image(data: bytes, *, resize: bool = True, limits: Struct | None = None
     too_large = resize and (
         width > fit.max_width or height > fit.max_height or len(data) * 4 / 3 > fit.max_bytes
     )
-    if too_large or rotated or mime_type not in _SENDABLE:
+    if too_large or rotated or mended or mime_type not in _SENDABLE:
         if picture.mode.startswith("I;16"):
             picture = picture.point(lambda level: level / 256)
         picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
@@ -81,6 +81,23 @@ def load_image(data: bytes, *, resize: bool = True, limits: Struct | None = None
             f"multiply coordinates by {width / picture.width:.2f}.]"
         )
     return Image(binascii.b2a_base64(data, newline=False).decode(), mime_type), note
+
+
+def _open(data: bytes) -> "tuple[Picture, bool]":
+    """Like a browser, pass over a PNG's damaged metadata. The second value tells if there was any."""
+    from PIL import Image as pillow
+    from PIL import ImageFile, UnidentifiedImageError
+
+    try:
+        return pillow.open(io.BytesIO(data)), False
+    except UnidentifiedImageError:
+        ImageFile.LOAD_TRUNCATED_IMAGES = True  # only while opening: missing pixels stay an error
+        try:
+            picture = pillow.open(io.BytesIO(data))
+        finally:
+            ImageFile.LOAD_TRUNCATED_IMAGES = False
+        picture.info.pop("icc_profile", None)
+        return picture, True
 
 
 def _encode(picture: "Picture", fit: ImageFit, *, photo: bool, resize: bool) -> tuple[bytes, str]:
