@@ -230,7 +230,8 @@ def tunnel_to(port, greetings):
         server.shutdown()
 
 
-async def test_tls_with_ssl_cert_file_and_through_a_proxy(tmp_path, monkeypatch):
+@pytest.fixture
+def key_pair(tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     options = [
         "req",
@@ -246,6 +247,11 @@ async def test_tls_with_ssl_cert_file_and_through_a_proxy(tmp_path, monkeypatch)
     subprocess.run(
         [program("openssl"), *options, "-keyout", key, "-out", certificate], check=True, capture_output=True
     )
+    return key, certificate
+
+
+async def test_tls_with_ssl_cert_file_and_through_a_proxy(key_pair, monkeypatch):
+    key, certificate = key_pair
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     tls.load_cert_chain(certificate, key)
     with ApiServer(COMPLETIONS, "secure", Failure(429), tls=tls) as server:
@@ -258,3 +264,42 @@ async def test_tls_with_ssl_cert_file_and_through_a_proxy(tmp_path, monkeypatch)
             monkeypatch.setenv("HTTPS_PROXY", proxy)
             assert (await failure(server.model())).status == 429
     assert greetings[0].startswith(b"CONNECT ") and b"test-key" not in greetings[0]
+
+
+TRICKLING_SERVER = """
+const [key, cert] = process.argv.slice(1, 3).map(path => require("fs").readFileSync(path));
+const tls = require("http2").createSecureServer({ key, cert }, answer);
+const plain = require("http").createServer(answer);
+async function answer(request, response) {
+  request.resume();
+  const zipped = request.url.startsWith("/gzip");
+  response.writeHead(200, zipped ? { "content-encoding": "gzip" } : {});
+  const body = zipped ? require("zlib").createGzip({ flush: 2 }) : response;
+  if (zipped) body.pipe(response);
+  for (let n = 0; n < 150; n++) {
+    body.write(`${request.httpVersion}:${n} `);
+    await new Promise(resume => setTimeout(resume, 2));
+  }
+  body.end();
+}
+const report = () => console.log(tls.address().port, plain.address().port);
+tls.listen(0, "127.0.0.1", () => plain.listen(0, "127.0.0.1", report));
+"""
+
+
+async def test_paced_streams_arrive_whole_in_fewer_reads_over_http_1_and_2(key_pair, home, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(key_pair[1]))
+    node = home.start("-e", TRICKLING_SERVER, *key_pair, command=program("node"))
+    tls, plain = map(int, node.stdout.readline().split())
+
+    async def check(origin, version, path):
+        async with http.open("POST", origin + path, body=b"x" * 200_000) as response:
+            chunks = [chunk async for chunk in response]
+        assert b"".join(chunks).decode() == "".join(f"{version}:{n} " for n in range(150))
+        assert len(chunks) < 100
+
+    async with Transport() as http:
+        http.pace = 0.2
+        for origin, version in [(f"https://127.0.0.1:{tls}", "2.0"), (f"http://127.0.0.1:{plain}", "1.1")]:
+            await check(origin, version, "/")
+            await asyncio.gather(check(origin, version, "/"), check(origin, version, "/gzip"))

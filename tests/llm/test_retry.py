@@ -124,7 +124,9 @@ def test_a_summary_is_retried_under_its_own_events(home, server):
     assert (start["source"], start["reason"]) == ("compaction", "manual")
 
 
-@pytest.mark.parametrize("complaint", ["Could not process image", "Provider returned error"])
+@pytest.mark.parametrize(
+    "complaint", ["Could not process image", "Image exceeds the limit of 5 MB", "Provider returned error"]
+)
 def test_a_rejected_image_is_left_out_for_good_and_the_others_stay(home, server, complaint):
     home.write("good.png", png("green"))
     home.write("bad.png", png("red"))

@@ -65,7 +65,8 @@ def test_each_call_is_its_own_with_its_own_id(fragments):
         (r'{"a": "\ud83d"}', {"a": "\ufffd"}),
         ('{"a": "cut', None),
         ("[1]", None),
-        pytest.param('{"a":' * 100_000, None, id="deep"),
+        pytest.param('{"a":' * 100_000, None, id="endless"),
+        pytest.param('{"a":' * 200 + "1" + "}" * 200, None, id="deep"),
     ],
 )
 def test_arguments_are_mended_only_where_there_is_one_reading(text, arguments):

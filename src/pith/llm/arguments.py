@@ -5,6 +5,8 @@ from typing import Any
 
 from pith.types.json import ANY, encode
 
+_MAX_DEPTH = 100  # well short of what could no longer be stored and sent back
+
 
 def parse_arguments(text: str) -> dict[str, Any] | None:
     """The arguments in a finished call, or None if the text is not a whole JSON object."""
@@ -14,7 +16,9 @@ def parse_arguments(text: str) -> dict[str, Any] | None:
             value = _parse(value)
     except (ValueError, RecursionError):
         return None
-    return {} if value is None else value if isinstance(value, dict) else None
+    if value is None:
+        return {}
+    return value if isinstance(value, dict) and not _nests_deeper(value, _MAX_DEPTH) else None
 
 
 def parse_partial(text: str) -> dict[str, Any]:
@@ -26,6 +30,13 @@ def parse_partial(text: str) -> dict[str, Any]:
     except ValueError:
         return {}
     return value if isinstance(value, dict) else {}
+
+
+def _nests_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_nests_deeper(item, levels - 1) for item in items)
 
 
 def _parse(text: str) -> Any:

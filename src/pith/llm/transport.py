@@ -1,8 +1,10 @@
 """HTTP on libcurl, driven by asyncio: one pool of connections, and bodies that stream."""
 
 import asyncio
+import contextlib
 import os
 import re
+import time
 from collections.abc import Mapping
 from typing import Self
 
@@ -16,6 +18,7 @@ MAX_BODY = 256 << 20
 _MAX_REDIRECTS = 5
 _CONNECT_TIMEOUT_MS = 30_000
 _LINGER_SECONDS = 1.0
+_TRICKLE_READS, _TRICKLE_BYTES = 10, 8192
 _HINTS = {
     pycurl.E_UNSUPPORTED_PROTOCOL: "Check the address: that is not an HTTP server.",
     pycurl.E_URL_MALFORMAT: "Check the address.",
@@ -30,6 +33,7 @@ class Transport:
     def __init__(self, *, proxy: str | None = None, idle_timeout: float | None = 300.0) -> None:
         self.proxy = proxy
         self.idle_timeout = idle_timeout
+        self.pace = 0.0  # seconds for which a quick trickle of a body is left to gather, to save wake-ups
         self._multi: pycurl.AsyncCurlMulti | None = None
 
     async def __aenter__(self) -> Self:
@@ -123,7 +127,7 @@ class Response:
         self._method, self._sent_headers, self._sent_body = method, headers, body
         self._follow, self._aws = follow, aws
         self._chunks: list[bytes] = []
-        self._received = 0
+        self._received = self._quick_reads = 0
         self._connected = self._has_headers = self._lingers = False
         self._activity = asyncio.Event()
 
@@ -154,6 +158,10 @@ class Response:
         return self
 
     async def __anext__(self) -> bytes:
+        pace = self._transport.pace
+        if self._quick_reads > _TRICKLE_READS and not (self._chunks or self._transfer.done()):
+            await self._pause(pace)
+        began = time.monotonic()
         while not self._chunks:
             if not await self._wait():
                 raise StopAsyncIteration
@@ -161,6 +169,8 @@ class Response:
             raise ProviderError("invalid", f"{public(self.url)} sent more than {MAX_BODY >> 20} MB")
         chunk = b"".join(self._chunks)
         self._chunks.clear()
+        trickles = len(chunk) < _TRICKLE_BYTES and time.monotonic() - began < pace / 2
+        self._quick_reads = self._quick_reads + 1 if trickles else 0
         return chunk
 
     def linger(self) -> None:
@@ -172,7 +182,7 @@ class Response:
         self._connected = self._has_headers = False
         headers = {"expect": ""}  # or libcurl waits for leave to send a large body
         headers.update((name.lower(), value.strip()) for name, value in self._sent_headers.items())
-        curl = pycurl.Curl()
+        curl = self._curl = pycurl.Curl()
         if self._aws:
             curl.setopt(pycurl.AWS_SIGV4, f"aws:amz:{self._aws.region}:bedrock".encode())
             curl.setopt(pycurl.USERNAME, self._aws.access_key.encode())
@@ -246,6 +256,13 @@ class Response:
                 return await self._activity.wait()
         except TimeoutError:
             raise ProviderError("transient", f"{public(self.url)} sent nothing for {seconds:g} s") from None
+
+    async def _pause(self, seconds: float) -> None:
+        with contextlib.suppress(pycurl.error):  # a transfer that has failed says so itself
+            self._curl.pause(pycurl.PAUSE_RECV)
+        await asyncio.sleep(seconds)
+        with contextlib.suppress(pycurl.error):
+            self._curl.pause(pycurl.PAUSE_CONT)
 
     def _redirect(self) -> bool:
         """Point the request at where the response redirects it, if it may go there."""

@@ -35,11 +35,12 @@ class ImageTrial:
         """Change `request` if fewer images could cure this error."""
         images = _images(self.request.messages)
         said = str(error).removeprefix(self.request.model.provider)
+        lasting = error.kind in ("invalid", "overflow") or error.status == 500  # local servers' word for it
         suspects: list[Image] = []
         reason = _REFUSED
-        if error.status == 413 or (error.kind in ("invalid", "overflow") and re.search(_TOO_MUCH, said)):
+        if error.status == 413 or (lasting and re.search(_TOO_MUCH, said)):
             suspects, reason = images[: (len(images) + 1) // 2], _NO_ROOM
-        elif (error.kind == "invalid" or error.status in (404, 500)) and re.search(_ABOUT_IMAGES, said):
+        elif lasting and re.search(_ABOUT_IMAGES, said) and "tokens" not in said:
             suspects = self._never_accepted() or images
         elif error.kind == "invalid" and error.status in (400, 415, 422):
             suspects = self._never_accepted()  # a gateway may not say what it disliked

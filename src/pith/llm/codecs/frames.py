@@ -1,6 +1,7 @@
 """Amazon's binary event stream: bytes in, each event out as JSON."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from struct import unpack_from
 from zlib import crc32
 
@@ -34,11 +35,9 @@ class Frames:
             del buffer[:size]
             if crc32(frame[:-_CHECKSUM]) != int.from_bytes(frame[-_CHECKSUM:]):
                 raise _damaged()
-            headers = _headers(frame[_PRELUDE : _PRELUDE + headers_size])
-            failure = headers.get(b":exception-type") or headers.get(b":error-code")
-            body = frame[_PRELUDE + headers_size : -_CHECKSUM] or encode(headers.get(b":error-message"))
-            kind = encode(failure or headers.get(b":event-type"))
-            yield b'{"type":%b,"failed":%d,"body":%b}' % (kind, bool(failure), body)
+            kind, failed, message = _describe(frame[_PRELUDE : _PRELUDE + headers_size])
+            body = frame[_PRELUDE + headers_size : -_CHECKSUM] or message
+            yield b'{"type":%b,"failed":%d,"body":%b}' % (kind, failed, body)
 
     def close(self) -> list[bytes]:
         if self._buffer:
@@ -46,7 +45,9 @@ class Frames:
         return []
 
 
-def _headers(data: bytes) -> dict[bytes, str]:
+@lru_cache(maxsize=16)
+def _describe(data: bytes) -> tuple[bytes, bool, bytes]:
+    """From a frame's headers: its type as JSON, whether it is a failure, and any message as JSON."""
     headers = {}
     while data:
         end = 1 + data[0]
@@ -55,7 +56,12 @@ def _headers(data: bytes) -> dict[bytes, str]:
         if size is None:
             size, data = int.from_bytes(data[:2]), data[2:]
         headers[name], data = data[:size].decode(errors="replace"), data[size:]
-    return headers
+    failure = headers.get(b":exception-type") or headers.get(b":error-code")
+    return (
+        encode(failure or headers.get(b":event-type")),
+        bool(failure),
+        encode(headers.get(b":error-message")),
+    )
 
 
 def _damaged() -> ProviderError:
