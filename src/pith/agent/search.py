@@ -21,7 +21,10 @@ _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's k1 and b
 
 def undeclared_namespaces(toolbox: Toolbox) -> list[Namespace]:
     """Those that hold, or may turn out to hold, tools that are not declared from the start."""
-    indirect = {tool.namespace for tool in toolbox.enabled() if tool.exposure != "direct"}
+    indirect = set()
+    for tool in toolbox.all.values():
+        if tool.namespace not in indirect and tool.exposure != "direct" and toolbox.is_on(tool.name):
+            indirect.add(tool.namespace)
     return [found for found in toolbox.namespaces.values() if found.name in indirect or not found.listed]
 
 

@@ -65,12 +65,10 @@ class Entry(Record, frozen=True):
 
     def exposure_of(self, tool: str | None) -> Exposure:
         """A tool's exposure or, for None, the server's."""
-        if tool is None or tool in self.tool_exposure:
-            return _exposure(self.tool_exposure.get(tool or "", self.exposure))
-        matching = (
-            value for key, value in self.tool_exposure.items() if "*" in key and fnmatchcase(tool, key)
-        )
-        return _exposure(next(matching, self.exposure))
+        if tool is None or not self.tool_exposure:
+            return _exposure(self.exposure)
+        matching = (value for key, value in self.tool_exposure.items() if fnmatchcase(tool, key))
+        return _exposure(self.tool_exposure.get(tool) or next(matching, self.exposure))
 
 
 class Definition(Struct, frozen=True):

@@ -54,7 +54,7 @@ class Connection:
         ready = asyncio.get_running_loop().create_future()
         self._holder = asyncio.create_task(self._hold(ready, stateless))
         await self._guarded(lambda _: ready)
-        if stateless and self._client.protocol_version != STATELESS:
+        if self._entry.protocol == STATELESS != self._client.protocol_version:
             raise ServerError(f"does not speak the protocol {STATELESS}")
 
     async def close(self) -> None:
@@ -216,10 +216,15 @@ class Connection:
 
 
 async def _mend_schemas(message: Any, call_next: Callable[[Any], Awaitable[Json]]) -> Json:
-    """For one tool whose schema leaves out its type, the SDK would refuse the whole list."""
     result = await call_next(message)
     for tool in result.get("tools", ()) if message.method == "tools/list" else ():
-        tool["inputSchema"] = {"type": "object", "properties": {}} | (tool.get("inputSchema") or {})
+        # For one schema that leaves out its type, the SDK would refuse the whole list.
+        given = {key: value for key, value in (tool.get("inputSchema") or {}).items() if value is not None}
+        schema = tool["inputSchema"] = {"type": "object", "properties": {}} | given
+        # Generated schemas list parameters that have a default as required, though the server fills them in.
+        for name, parameter in schema["properties"].items():
+            if isinstance(parameter, dict) and "default" in parameter and name in schema.get("required", ()):
+                schema["required"].remove(name)
     return result
 
 

@@ -128,19 +128,18 @@ class Hub:
     def _publish_resources(self, agent: Agent) -> None:
         for tool in [tool for tool in agent.tools.all.values() if tool.namespace == "mcp"]:
             agent.tools.remove(tool.name)
-        servers = [
-            server
-            for server in self.reachable(agent)
-            if server.listing and server.listing.resources and server.definition.entry.exposure != "hidden"
-        ]
+        servers = [server for server in self.reachable(agent) if _may_offer_resources(server)]
         if servers:
             from pith.bundled.mcp.resources import resource_tools
 
-            widest = min(
-                (server.definition.entry.exposure_of(None) for server in servers), key=EXPOSURES.index
-            )
-            for tool in resource_tools(servers, widest):
+            exposures = [server.definition.entry.exposure_of(None) for server in servers]
+            for tool in resource_tools(servers, min(exposures, key=EXPOSURES.index)):
                 agent.tools.add(tool)
+
+
+def _may_offer_resources(server: Server) -> bool:
+    exposure = server.definition.entry.exposure
+    return exposure != "hidden" and (server.listing.resources if server.listing else exposure != "direct")
 
 
 def _is_reachable(agent: Agent, server: Server) -> bool:

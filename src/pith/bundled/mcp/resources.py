@@ -66,6 +66,10 @@ async def _list(server: Server, key: str, cursor: str | None, *, whole: bool) ->
             cursor=cursor
         )
 
+    if not server.listing:
+        await server.load()
+    if not (server.listing and server.listing.resources):
+        return {key: []}
     if whole:
         page = {key: await server.use(lambda link: link.pages(key, request), repeatable=True)}
     else:
