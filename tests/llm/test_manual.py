@@ -1,4 +1,4 @@
-"""The examples in docs/llm.md run as written."""
+"""The examples in docs/llm.md run, against servers on loopback."""
 
 import re
 import sys
@@ -14,8 +14,11 @@ STREAMING, TOOLS = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "llm.md")
 def test_the_streaming_example(home):
     usage = {"prompt_tokens": 1000, "completion_tokens": 1000}
     with ApiServer(ANTHROPIC, Reply("Scattering.", usage=usage)) as server:
-        home.write(home.agent_dir / "models.json", {"providers": {"anthropic": {"baseUrl": server.url}}})
-        done = home.run("-c", STREAMING, command=sys.executable, env={"ANTHROPIC_API_KEY": "test-key"})
+        local = f"Providers(); providers.register('anthropic', {{'baseUrl': '{server.url}'}})"
+        guard = f"assert model.base_url == '{server.url}'; messages = "
+        script = STREAMING.replace("Providers()", local).replace("messages = ", guard)
+        assert local in script and guard in script
+        done = home.run("-c", script, command=sys.executable, env={"ANTHROPIC_API_KEY": "test-key"})
     assert done.stdout == "Scattering.\n$0.0180\n"
     assert server.requests[0].headers["x-api-key"] == "test-key"
 
