@@ -1,10 +1,12 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import sysconfig
 
 import pytest
+from support.home import wait_for
 from support.outside import ROOT, npm_package, program
 from support.registry import Registry
 
@@ -58,13 +60,16 @@ def test_npm_runs_no_scripts_and_keeps_pins(home, registry):
     marker = home.path / "ran"
     for name in ("free", "held"):
         registry.npm(name, "1.0.0", {f"prompts/{name}.md": "one"}, scripts={"postinstall": f"touch {marker}"})
-    home.run("install", "npm:free", "npm:held@1.0.0")
+    registry.npm("ranged", "1.0.0", {"prompts/ranged.md": "1.0.0"})
+    home.run("install", "npm:free", "npm:held@1.0.0", "npm:ranged@^1")
+    for version in ("1.1.0", "2.0.0"):
+        registry.npm("ranged", version, {"prompts/ranged.md": version})
     for name in ("free", "held"):
         registry.npm(name, "2.0.0", {f"prompts/{name}.md": "two"})
     home.run("update", "--extensions")
-    assert (expand(home, "/free"), expand(home, "/held")) == ("two", "one")
+    assert [expand(home, name) for name in ("/free", "/held", "/ranged")] == ["two", "one", "1.1.0"]
     home.run("uninstall", "npm:held")
-    assert saved(home) == {"packages": ["npm:free"]}
+    assert saved(home) == {"packages": ["npm:free", "npm:ranged@^1"]}
     assert not marker.exists() and not (home.agent_dir / "npm/node_modules/held").exists()
 
 
@@ -104,6 +109,7 @@ def test_git_packages_follow_their_ref_and_keep_the_users_edits(home, registry):
     registry.commit("me/repo", PROMPT, tag="v1")
     registry.commit("me/repo", {"prompts/hello.md": "hello 2"})
     home.run("install", "git:127.0.0.1/me/repo@v1")
+    home.write(home.agent_dir / "git/127.0.0.1/me/repo/scripts/__pycache__/x.pyc", "")
     home.run("update", "--extensions")
     assert expand(home, "/hello") == "hello 1"
     home.run("install", "https://127.0.0.1/me/repo")
@@ -192,3 +198,32 @@ def test_config_switches_single_resources(home):
     home.run("config", "-l", "--enable", "a", "--enable", "own", "--disable", "b")
     assert everything - on("-l", "-a") == {"prompts/b", "builtin:mcp"}
     assert "prompts/b" in on() and "// mine" in path.read_text()
+
+
+def test_python_packages_by_path_leave_pi_working(home):
+    code = "from pith.api import Extension\next = Extension()\next.command(lambda: 'from {0}', name='{0}')"
+    home.write("one.py", code.format("one"))
+    home.write("two/__init__.py", code.format("two"))
+    home.write("three/guard.py", code.format("three"))
+    home.write("three/setup.py", "raise SystemExit('not an extension')")
+    home.write("three/package.json", {"pith": {"extensions": ["guard.py"]}})
+    home.write("four/extensions/four.py", code.format("four"))
+    home.run("install", "./one.py", "./two", "./three", "./four")
+    done = home.run("-p", "/one", "/two", "/three", "/four")
+    assert (done.stdout.split("\n")[:4], done.stderr) == (
+        ["from one", "from two", "from three", "from four"],
+        "",
+    )
+    assert expand(home, "still starts", run=home.pi) == "still starts"
+
+
+def test_an_interrupted_install_leaves_nothing(home):
+    slow = home.write(home.path / "slow", f"#!/bin/sh\ntouch {home.path}/started\nexec sleep 60")
+    slow.chmod(0o755)
+    home.settings(npmCommand=[str(slow)])
+    before = snapshot(home.agent_dir)
+    process = home.start("install", "npm:pack", start_new_session=True)
+    wait_for((home.path / "started").exists)
+    os.killpg(process.pid, signal.SIGINT)
+    assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode != 0 and snapshot(home.agent_dir) == before

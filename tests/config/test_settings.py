@@ -171,3 +171,9 @@ def test_the_settings_command_without_a_terminal(home):
 def test_the_settings_command_saves_no_mistake(home, line, cause):
     assert cause in home.run("-p", f"/settings {line}", check=False).stderr
     assert not (home.agent_dir / "settings.json").exists()
+
+
+def test_a_first_project_setting_can_be_saved_but_waits_for_trust(home):
+    assert "once you /trust it" in home.run("-p", "/settings theme dark --project").stdout
+    assert load(home, approve=True).settings.theme == "dark"
+    assert "not trusted" in home.run("-p", "/settings theme light --project", check=False).stderr

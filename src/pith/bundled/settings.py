@@ -143,6 +143,7 @@ def _set(agent: Agent, setting: Setting, text: str, scope: SaveScope) -> Values:
     value = None if text == _RESET else setting.parse(text)
     if key == "theme" and value and not set(value.split("/")) <= set(themes := _themes(agent)):
         raise PithError(f"There is no theme {value}. The themes are {', '.join(themes)}")
+    note = f"Saved in {config.writable(scope).path}"
     config.save(key, value, scope)
     settings, now = config.settings, _find(agent, key).value
     if key in ("steeringMode", "followUpMode"):
@@ -151,7 +152,6 @@ def _set(agent: Agent, setting: Setting, text: str, scope: SaveScope) -> Values:
         agent.auto_retry = settings.retry.enabled
     elif key == "compaction.enabled":
         agent.auto_compaction = settings.compaction.enabled
-    note = f"Saved in {config.writable(scope).path}"
     if reason := why_no_effect(key):
         note += f". It has no effect here: {reason}"
     elif value is not None and not isinstance(value, dict) and now != value:

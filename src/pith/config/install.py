@@ -82,9 +82,8 @@ def _from_npm(package: Package, command: Sequence[str]) -> None:
 def _refuse_if_edited(checkout: str) -> None:
     if not os.path.exists(os.path.join(checkout, ".git")):
         return
-    edits = run_installer(
-        ["git", "status", "--porcelain", "--", ":!package-lock.json", ":!node_modules"], checkout
-    )
+    generated = (":!package-lock.json", ":!*node_modules/*", ":!*.pyc")
+    edits = run_installer(["git", "status", "--porcelain", "--", *generated], checkout)
     if edits or run_installer(
         ["git", "log", "-1", "--oneline", "HEAD", "--not", "--remotes", "--tags"], checkout
     ):
@@ -126,4 +125,4 @@ def _from_pypi(package: Package) -> None:
             _create(os.path.join(draft, name), code.encode())
             declared["extensions"].append(name)
         with open(os.path.join(draft, "package.json"), "wb") as file:
-            file.write(encode({"version": installed.version, "pith": declared}))
+            file.write(encode({"version": installed.version, "pi": {}, "pith": declared}))

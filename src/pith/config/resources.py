@@ -18,6 +18,7 @@ from pith.types.errors import PithError, explain
 
 MAX_DEPTH = 12
 
+_PACKAGE_SIGNS = {"package.json", "SKILL.md", *KINDS}
 _SCRIPTS = (".ts", ".js", ".mjs", ".cjs", ".mts")
 _SUFFIXES = {"extensions": (".py", *_SCRIPTS), "skills": (".md",), "prompts": (".md",), "themes": (".json",)}
 
@@ -99,16 +100,17 @@ class _Finder:
         path = absolute(text, self.config.cwd)
         if not os.path.exists(path):
             raise PithError(f"{text}: no such file or folder")
-        paths = self.declared(path) if self.kind == "extensions" else self.walk(path)
+        is_package = (
+            self.kind == "extensions" and os.path.isdir(path) and _PACKAGE_SIGNS & set(os.listdir(path))
+        )
+        paths = self.declared(path) if is_package else self.walk(path)
         return [Resource(found, "temporary", "top-level", "cli", os.path.dirname(path)) for found in paths]
 
     def in_layer(self, layer: Layer) -> Iterator[Resource]:
         entries: list[str] = getattr(layer.settings, self.kind)
         if self.kind == "extensions" and (own := layer.settings.pith.get("extensions")):
             entries = entries + convert(own, list[str], layer.path, "pith.extensions")
-        places = [
-            (path, "local", layer.folder, True) for path in self.expand(entries, layer.folder, layer.path)
-        ]
+        places = [(path, "local", layer.folder, True) for path in self.expand(entries, layer.folder)]
         places.append((os.path.join(layer.folder, self.kind), "auto", layer.folder, False))
         if self.kind == "skills":
             user = layer.scope == "user"
@@ -149,7 +151,7 @@ class _Finder:
         return found
 
     def declared(self, folder: str, depth: int = 0) -> list[str]:
-        """What a package offers: by its manifest, else by its standard folders, else as an extension."""
+        """What a package offers: by Pi's manifest or else its layout, and by our own manifest."""
         if not os.path.isdir(folder):
             return [folder] if self.kind == "extensions" else []
         try:
@@ -157,21 +159,21 @@ class _Finder:
         except PithError as error:
             self.config.warn(str(error))
             return []
-        if manifest.pi or manifest.pith:
-            entries = [e for part in (manifest.pi, manifest.pith) if part for e in getattr(part, self.kind)]
-            overrides = list(filter(is_override, entries))
-            paths = [p for place in self.expand(entries, folder) for p in self.walk(place, depth=depth)]
-            return [path for path in paths if allowed(path, overrides, folder)]
-        if self.kind == "extensions" and (main := _entry_point(folder)):
-            return [main]
-        if any(os.path.isdir(os.path.join(folder, kind)) for kind in KINDS):
-            place = os.path.join(folder, self.kind)
-            return list(self.walk(place, depth=depth)) if os.path.isdir(place) else []
-        if self.kind == "skills" and os.path.isfile(skill := os.path.join(folder, "SKILL.md")):
-            return [skill]
-        return list(self.walk(folder, depth=depth)) if self.kind == "extensions" else []
+        entries = [e for part in (manifest.pi, manifest.pith) if part for e in getattr(part, self.kind)]
+        places = [*self.expand(entries, folder), *([] if manifest.pi else self.by_layout(folder))]
+        paths = dict.fromkeys(path for place in places for path in self.walk(place, depth=depth))
+        overrides = list(filter(is_override, entries))
+        return [path for path in paths if allowed(path, overrides, folder)]
 
-    def expand(self, entries: Sequence[str], base: str, listed_in: str | None = None) -> Iterator[str]:
+    def by_layout(self, folder: str) -> list[str]:
+        """The standard subfolder, unless the package is itself one extension or one skill."""
+        if os.path.isdir(place := os.path.join(folder, self.kind)):
+            return [place]
+        if self.kind == "skills":
+            return [folder] if os.path.isfile(os.path.join(folder, "SKILL.md")) else []
+        return [folder] if self.kind == "extensions" and _entry_point(folder) else []
+
+    def expand(self, entries: Sequence[str], base: str) -> Iterator[str]:
         for entry in entries:
             if is_override(entry) or entry.startswith("builtin:"):
                 continue
@@ -229,7 +231,10 @@ class _Finder:
     def wants(self, entry: os.DirEntry[str], depth: int) -> bool:
         if self.kind == "skills" and depth and "/.agents/skills/" not in entry.path:
             return entry.name.lower() == "skill.md"
-        if self.kind == "extensions" and entry.name.startswith("_"):
+        if (self.kind, entry.name[0]) == ("extensions", "_") or (self.kind, entry.name) == (
+            "skills",
+            "README.md",
+        ):
             return False
         return entry.name.endswith(_SUFFIXES[self.kind]) and not entry.name.endswith(".d.ts")
 

@@ -41,5 +41,9 @@ async def with_progress(agent: Agent, label: str, work: Callable[[], object]) ->
                 break
             agent.ui.progress("packages", f"{seconds} s")
         await task
+    except asyncio.CancelledError:
+        # Ctrl+C reaches the installer too. Give the step time to take its draft away.
+        await asyncio.wait([asyncio.gather(task, return_exceptions=True)], timeout=5)
+        raise
     finally:
         agent.ui.progress("packages", None)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pith.api import PithError
-from pith.api.config import FileLock, Layer, Source, edit_json, parse_source, read_json
+from pith.api.config import KINDS, FileLock, Layer, Manifest, Source, edit_json, parse_source, read_json
 
 Entry = dict[str, Any]
 
@@ -43,10 +43,8 @@ def change_entry(layer: Layer, source: Source, change: Callable[[Entry | None], 
 def _is_python(path: str) -> bool:
     if os.path.isfile(path):
         return path.endswith(".py")
-    # Pi takes a folder with none of these for one extension of its own.
-    return not {"package.json", "extensions", "skills", "prompts", "themes", "index.ts", "index.js"} & set(
-        os.listdir(path)
-    )
+    # Pi takes any other folder for one extension of its own.
+    return not (Manifest.read(path).pi or {*KINDS, "index.ts", "index.js"} & set(os.listdir(path)))
 
 
 def _names(item: Any, source: Source, layer: Layer) -> bool:
