@@ -86,7 +86,7 @@ def test_commands_run_each_request_in_models_json_and_once_in_auth_json(home, co
 
 
 def test_layers(home, configure):
-    override = {"cost": {"input": 9}, "contextWindow": 5000, "compat": {"supportsTemperature": True}}
+    override = {"cost": {"input": 9}, "contextWindow": 5e3, "compat": {"supportsTemperature": True}}
     configure(
         anthropic={
             "baseUrl": "http://proxy.test",
@@ -171,3 +171,13 @@ async def test_secrets(home, configure, auth):
     await providers.authenticate(providers.get("mine", "model"))
     assert providers.secrets() == known | {"ran-1234-5678"}
     assert {"GATE", "OPENAI_API_KEY", "AWS_SECRET_ACCESS_KEY"} <= providers.key_variables()
+
+
+async def test_secrets_follow_changes(home, auth):
+    providers = Providers(str(home.agent_dir), env={})
+    assert providers.secrets() == set()
+    providers.register("acme", {"apiKey": "acme-0001"})
+    assert providers.secrets() == {"acme-0001"}
+    auth({"xai": {"type": "api_key", "key": "xai-00002"}})
+    await providers.authenticate(providers.get("scripted", "model"))
+    assert providers.secrets() == {"acme-0001", "xai-00002"}

@@ -138,11 +138,14 @@ class Access:
         names = {*_OTHER_SECRET_VARIABLES, *(name for vendor in vendors().values() for name in vendor.keys)}
         return names.union(*map(variables_in, self._configured(providers)))
 
-    def secrets(self, providers: list[Provider]) -> set[str]:
-        values = {*self._used, *self.overrides.values()}
-        values.update(self.env.get(name, "").strip() for name in self.key_variables(providers))
+    def written_secrets(self, providers: list[Provider]) -> set[str]:
+        """Those in the environment and the two files."""
+        values = {self.env.get(name, "").strip() for name in self.key_variables(providers)}
         values.update(expand_value(value, self.env) or "" for value in self._configured(providers))
         return set(filter(_is_secret, values))
+
+    def used_secrets(self) -> set[str]:
+        return set(filter(_is_secret, {*self._used, *self.overrides.values()}))
 
     def _configured(self, providers: Iterable[Provider]) -> Iterator[str]:
         """Every credential in the two files as it is written there, Pi's own included."""

@@ -1,7 +1,7 @@
 """The shape of models.json."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -51,6 +51,15 @@ def merge(base: Fields, *layers: Fields) -> Fields:
                 merge(below, value) if isinstance(below, dict) and isinstance(value, dict) else value
             )
     return merged
+
+
+def whole_numbers(value: Any) -> Any:
+    """To Pi, as to JSON, `32000.0` and `1e6` are integers."""
+    if isinstance(value, dict):
+        return {key: whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [whole_numbers(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def parse_provider(fields: Fields, where: str) -> ProviderConfig:

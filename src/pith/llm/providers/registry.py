@@ -15,6 +15,7 @@ from pith.llm.providers.models_file import (
     merge,
     misspellings,
     parse_provider,
+    whole_numbers,
 )
 from pith.llm.providers.provider import Provider, Selection
 from pith.llm.providers.vendors import Fields, load_catalogue, table, vendors
@@ -54,13 +55,14 @@ class Providers:
         self._registered: dict[str, Fields] = {}
         self._configured: dict[str, Fields] = {}
         self._providers: dict[str, Provider] = {}
+        self._secrets: tuple[object, set[str]] | None = None  # with the auth.json that they were found for
         self.reload()
 
     def reload(self) -> None:
         """Read models.json, auth.json and the catalogue again. On an error, nothing changes."""
         configured = self._read_models_file()
         self.credentials.reload()
-        self._configured = configured
+        self._configured, self._secrets = configured, None
         self._catalogue = cache(partial(load_catalogue, self.agent_dir))
         previous = self._providers
         self._providers = {name: self._build(name) for name in (*vendors(), *configured, *self._registered)}
@@ -71,7 +73,7 @@ class Providers:
     def register(self, name: str, config: Mapping[str, Any]) -> None:
         """Add a provider, or change one, in the shape of a models.json entry. models.json wins over it."""
         parse_provider(dict(config), f"provider {name}")
-        self._registered[name] = dict(config)
+        self._registered[name], self._secrets = dict(config), None
         self._providers[name] = self._build(name)
 
     def warn(self, text: str) -> None:
@@ -192,7 +194,9 @@ class Providers:
 
     def secrets(self) -> set[str]:
         """Every credential known so far. Runs no command, and leaves out placeholders such as `ollama`."""
-        return self.access.secrets(self.all())
+        if self._secrets is None or self._secrets[0] is not self.credentials.entries:
+            self._secrets = self.credentials.entries, self.access.written_secrets(self.all())
+        return self._secrets[1] | self.access.used_secrets()
 
     def _first_default(self) -> Model | None:
         defaults = (p.default_model() for p in self.all() if self.access.source(p))
@@ -203,13 +207,14 @@ class Providers:
             return {}
         path = os.path.join(self.agent_dir, "models.json")
         file: ModelsFile = self._read_json(path, ModelsFile) or ModelsFile()
-        for name, fields in file.providers.items():
+        entries: dict[str, Fields] = whole_numbers(file.providers)
+        for name, fields in entries.items():
             where = f"{path}: providers.{name}"
             for warning in misspellings(fields, parse_provider(fields, where), where):
                 self.warn(warning)
         return {
             _RENAMED.get(name, name): fields
-            for name, fields in file.providers.items()
+            for name, fields in entries.items()
             if not self.unsupported(name) or {"api", "baseUrl"} <= fields.keys()
         }
 

@@ -48,8 +48,9 @@ async def _output_of(command: str, env: Mapping[str, str], what: str) -> str:
         async with asyncio.timeout(COMMAND_TIMEOUT):
             output, errors = await process.communicate()
     except BaseException as error:
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError, TimeoutError):
             os.killpg(process.pid, signal.SIGKILL)
+            await asyncio.wait_for(process.communicate(), 1)
         if isinstance(error, TimeoutError):
             raise PithError(f"The command for {what} did not end within {COMMAND_TIMEOUT:g} s.") from None
         raise
