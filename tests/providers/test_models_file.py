@@ -173,11 +173,10 @@ async def test_secrets(home, configure, auth):
     assert {"GATE", "OPENAI_API_KEY", "AWS_SECRET_ACCESS_KEY"} <= providers.key_variables()
 
 
-async def test_secrets_follow_changes(home, auth):
+def test_secrets_follow_changes(home, auth):
     providers = Providers(str(home.agent_dir), env={})
     assert providers.secrets() == set()
     providers.register("acme", {"apiKey": "acme-0001"})
     assert providers.secrets() == {"acme-0001"}
     auth({"xai": {"type": "api_key", "key": "xai-00002"}})
-    await providers.authenticate(providers.get("scripted", "model"))
     assert providers.secrets() == {"acme-0001", "xai-00002"}

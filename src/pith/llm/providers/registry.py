@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -194,6 +195,8 @@ class Providers:
 
     def secrets(self) -> set[str]:
         """Every credential known so far. Runs no command, and leaves out placeholders such as `ollama`."""
+        with suppress(PithError):  # Another process may have stored a new token.
+            self.credentials.reload()
         if self._secrets is None or self._secrets[0] is not self.credentials.entries:
             self._secrets = self.credentials.entries, self.access.written_secrets(self.all())
         return self._secrets[1] | self.access.used_secrets()
