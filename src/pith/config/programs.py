@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ TIMEOUT = 900
 
 def run_installer(argv: Sequence[str], cwd: str, env: Mapping[str, str] | None = None) -> str:
     """A program's output. A failure carries the end of what it said."""
-    name = "pip" if "pip" in argv else os.path.basename(argv[0])
+    name = "pip" if argv[0] == sys.executable else os.path.basename(argv[0])
     try:
         done = subprocess.run(
             argv,
