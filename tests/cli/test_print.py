@@ -3,6 +3,7 @@ import itertools
 import os
 import signal
 import subprocess
+import termios
 
 import pytest
 from PIL import Image
@@ -160,7 +161,12 @@ def test_json_mode_has_the_events_of_the_real_pi(home):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_ends_running_commands_and_keeps_the_session_valid(home, number):
-    home.model.script([call("bash", command="sleep 100 & echo $! > pid; wait"), call("bash", command="true")])
+    home.model.script(
+        [
+            call("bash", command="echo so far; sleep 0.5; sleep 100 & echo $! > pid; wait"),
+            call("bash", command="true"),
+        ]
+    )
     process = home.start("-p", "go")
     pid = wait_for(lambda: (home.project / "pid").exists() and (home.project / "pid").read_text().strip())
     process.send_signal(number)
@@ -170,6 +176,7 @@ def test_a_signal_ends_running_commands_and_keeps_the_session_valid(home, number
     )
     roles = [entry["message"]["role"] for entry in home.entries() if "message" in entry]
     assert roles[-3:] == ["assistant", "toolResult", "toolResult"]
+    assert "so far\\n\\n\\nAborted" in home.session_files()[0].read_text()
 
 
 def test_after_kill_9_finished_results_stay_and_the_rest_are_marked(home):
@@ -184,3 +191,15 @@ def test_after_kill_9_finished_results_stay_and_the_rest_are_marked(home):
     finished, interrupted = home.model.requests[-1].texts("tool")
     assert "finished" in finished
     assert "may or may not have run" in interrupted
+
+
+def test_ctrl_c_at_a_key_prompt_saves_nothing_and_restores_echo(home):
+    master, slave = os.openpty()
+    process = home.start("auth", "login", "xai", stdin=slave)
+    wait_for(lambda: not termios.tcgetattr(slave)[3] & termios.ECHO)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(20) == 130
+    assert termios.tcgetattr(slave)[3] & termios.ECHO
+    assert not (home.agent_dir / "auth.json").exists()
+    os.close(master)
+    os.close(slave)

@@ -293,7 +293,7 @@ class Agent(ModelChoice):
         """A request on the side: it passes the hooks, but is neither shown nor stored."""
         messages: list[Message] = [SystemMessage(instructions), UserMessage(text)]
         model = self.require_model()
-        options = Options(thinking=model.clamp_thinking("off"), max_tokens=max_tokens)
+        options = Options(thinking=model.clamp_thinking("off"), max_tokens=max_tokens, cache_retention="none")
         return await Exchange(self).run(ModelRequest(model, messages, options, purpose))
 
     async def prompt_patch(self, sections: dict[str, str] | None = None) -> SystemMessage | None:

@@ -137,8 +137,11 @@ class Toolbox:
         self, id: str, name: str, arguments: Arguments, parent_id: str | None
     ) -> tuple[ToolResult, int]:
         emit = self._agent.hooks.emit
+        progress = ToolResult([])
 
         def report(partial: ToolResult) -> None:
+            nonlocal progress
+            progress = partial
             emit(ToolExecutionUpdate(id, name, arguments, partial, parent_id))
 
         emit(ToolExecutionStart(id, name, arguments, parent_id))
@@ -152,6 +155,10 @@ class Toolbox:
                 raise ToolError(f"An extension that wraps {name} returned {result!r}, not a ToolResult")
         except Exception as error:
             result = error_result(explain(error))
+        except asyncio.CancelledError:
+            result = error_result(f"{progress.text}\n\n{ABORTED}".strip())
+            if parent_id:  # A call of the model's has a task to itself, which ends with this result.
+                raise
         finally:
             duration = round((time.monotonic() - started) * 1000)
             emit(ToolExecutionEnd(id, name, result, result.is_error, duration, parent_id))

@@ -1,13 +1,14 @@
 """The plain question-and-answer interface of `pith SUBCOMMAND`."""
 
-import getpass
 import os
 import sys
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 
 from pith.agent.ui import as_choices
 from pith.api import UI, Action, Choices, printable
 from pith.modes.records import read_available
+from pith.term.echo import no_echo
 
 _BAR_CELLS = 24
 
@@ -45,10 +46,9 @@ class ConsoleUI(UI):
         """Reads a line from a pipe too, so that a script can supply a key."""
         if not self.can_ask:
             return await _read_line() or None
-        print(printable(title).rstrip(": ") + ": ", end="", file=sys.stderr, flush=True)
-        if secret:
-            return getpass.getpass("").strip()
-        return await _read_line()
+        with no_echo() if secret else nullcontext():
+            print(printable(title).rstrip(": ") + ": ", end="", file=sys.stderr, flush=True)
+            return await _read_line()
 
     def progress(self, key: str, label: str | None, fraction: float | None = None) -> None:
         if not os.isatty(2):
