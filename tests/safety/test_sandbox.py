@@ -179,3 +179,30 @@ def test_a_seatbelt_profile_puts_deeper_rules_last_and_names_in_parameters():
         '(deny file-write* (subpath (param "P2"'
     )
     assert "network" not in profile and '/p"' not in profile
+
+
+def test_an_added_folder_cannot_be_swapped_for_a_link(home, shell):
+    added = home.write("a/added/f", "").parent
+    swap = "mv a b && mkdir a && ln -s ~ a/added"
+    shell(swap, "touch ~/outside", arguments=["--sandbox", "--add-dir", added])
+    assert not (home.path / "outside").exists()
+    assert not added.is_symlink()
+
+
+def test_submodules_and_linked_settings_are_guarded_too(home, shell, git):
+    library = home.write(home.path / "library" / "f", "").parent
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"]):
+        git(*arguments, cwd=library)
+    git("init", "-q")
+    git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "sub")
+    home.write("shared/note", "")
+    (home.project / ".pi").symlink_to("shared")
+    refused = shell(
+        "git -C sub config core.pager x",
+        "touch .git/modules/sub/hooks/post-checkout",
+        "echo gitdir: x > sub/.git",
+        "touch .pi/settings.json",
+        "rm .pi; mkdir .pi; touch .pi/settings.json",
+    )
+    assert all("[Sandbox:" in text for text in refused), refused
+    assert os.listdir(home.project / ".pi") == ["note"]

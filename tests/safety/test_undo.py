@@ -1,6 +1,7 @@
 import os
 import shutil
 import stat
+import time
 
 import pytest
 from support.home import PITH, wait_for
@@ -327,3 +328,81 @@ def test_it_can_be_turned_off(home):
     home.settings(pith={"undo": {"enabled": False}})
     prompt(home, bash("touch f"))
     assert not (home.agent_dir / "pith" / "undo").exists()
+
+
+async def test_without_change_notices_file_times_tell_who_did_what(home, monkeypatch):
+    monkeypatch.setattr("pith.workspace.watch._LOCAL_DISKS", set())
+    monkeypatch.setattr("pith.bundled.undo.snapshots._SLOW_SECONDS", -1)
+    for name in ("mine", "agent", "folder/deep/f"):
+        home.write(name, "old")
+
+    def meddle():
+        home.write("mine", "new")
+        time.sleep(0.1)
+
+    before = picture(home.project)
+    write = call("write", path="agent", content="written")
+    home.model.script(bash("true"), write, as_user(meddle, bash("date >> agent; mv folder moved")), "done")
+    async with home.model.start(cwd=str(home.project)) as agent:
+        await agent.prompt("go")
+        await agent.prompt("/undo")
+    assert picture(home.project) == before | {b"mine": (before[b"mine"][0], b"new")}
+
+
+def test_the_work_of_sub_agents_and_scripts_is_covered(home):
+    steps = [bash("touch child"), as_user(lambda: home.write("mine", ""), "child is done")]
+    script = call("codemode", code='await tools.write({path: "scripted", content: ""})')
+    home.model.script(call("subagent", task="work"), *steps, script, "done")
+    home.run("--tools", "bash,write,subagent,codemode", "-p", "go")
+    assert sorted(os.listdir(home.project)) == ["child", "mine", "scripted"]
+    command(home, "/undo")
+    assert os.listdir(home.project) == ["mine"]
+
+
+def test_a_diff_shows_no_credentials(home):
+    key = "sk-" + "k3y" * 12
+    home.write(home.agent_dir / "auth.json", {"scripted": {"type": "api_key", "key": key}})
+    home.write("config", f"key={key}\n")
+    prompt(home, bash("echo more >> config"))
+    shown = command(home, "/diff")
+    assert "+more" in shown and key not in shown
+
+
+def test_hard_links_are_kept_and_never_written_through_by_mistake(home):
+    (home.project / "twin").hardlink_to(home.write("edited", "old text"))
+    home.write("a", "a")
+    home.write("b", "b")
+    prompt(
+        home, call("edit", path="edited", edits=[{"oldText": "old", "newText": "newer"}]), bash("ln -f a b")
+    )
+    command(home, "/undo")
+    assert [read(home, name) for name in ("edited", "twin", "a", "b")] == ["old text", "old text", "a", "b"]
+    command(home, "/redo")
+    assert read(home, "twin") == "newer text"
+
+
+def test_a_store_deleted_during_a_command_is_reported(home):
+    prompt(home, bash("rm -r ~/.pi/agent/pith/undo; touch f"))
+    assert "snapshot from before the command is gone" in command(home, "/undo")
+
+
+def test_a_path_typed_with_an_at_sign_is_covered(home):
+    home.write("f", "old")
+    prompt(home, call("edit", path="@f", edits=[{"oldText": "old", "newText": "new"}]))
+    assert read(home, "f") == "new"
+    command(home, "/undo")
+    assert read(home, "f") == "old"
+
+
+def test_locked_folders_come_back_without_root(home):
+    for name in ("locked/f", "closed/g", "opened/precious"):
+        home.write(name, "old")
+    (home.project / "opened").chmod(0)
+    home.model.script(
+        bash("date > locked/f; rm closed/g; chmod 555 locked; chmod 0 closed; chmod 755 opened"), "done"
+    )
+    unprivileged = ["--dev-bind", "/", "/", "--unshare-user", "--uid", "1000", "--cap-drop", "ALL"]
+    said = home.run(*unprivileged, PITH, "-p", "go", "/undo", command=program("bwrap")).stdout
+    (home.project / "opened").chmod(0o755)
+    assert read(home, "locked/f") == read(home, "opened/precious") == "old"
+    assert "Not covered: closed/" in said

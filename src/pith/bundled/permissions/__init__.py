@@ -41,7 +41,8 @@ def _guard(agent: Agent) -> _Guard:
 
 @ext.setup
 def _read_rules(agent: Agent) -> None:
-    _guard(agent)
+    guards = agent.inventory.setdefault("Guards", [])
+    guards += ["permission rules"] * bool(_guard(agent).rules) + ["--ask"] * bool(agent.flags.get("ask"))
 
 
 @ext.around(ToolCall, order=100)

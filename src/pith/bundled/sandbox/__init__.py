@@ -22,7 +22,8 @@ class _Slot:
 
 @ext.setup
 def _confine(agent: Agent) -> None:
-    if agent.parent:
+    # A subcommand runs no model, and `pith doctor` is needed most where the sandbox is broken.
+    if agent.parent or agent.flags.get("subcommand"):
         return
     sandbox = agent.workspace = Confined(agent)
     settings = read_settings(agent)
@@ -31,6 +32,7 @@ def _confine(agent: Agent) -> None:
         return
     sandbox.open(settings)
     agent.state(_Slot).sandbox = sandbox
+    agent.inventory.setdefault("Guards", []).append("sandbox with network" if settings.network else "sandbox")
 
 
 @ext.section("sandbox")
@@ -46,11 +48,11 @@ async def _watch(agent: Agent, call: ToolCall, proceed: Proceed[ToolCall, ToolRe
     sandbox = agent.root.state(_Slot).sandbox
     if not sandbox or call.name != "bash":
         return await proceed(call)
-    before = sandbox.unmountable()
+    before = sandbox.layout.unmountable()
     try:
         result = await proceed(call)
     finally:
-        refused = sandbox.put_back(before)
+        refused = sandbox.layout.put_back(before)
     notes = [f"{path} may not be changed, and was put back." for path in refused]
     notes += _reasons(sandbox, text_of(result.content))
     return (
@@ -73,7 +75,9 @@ def _reasons(sandbox: Confined, output: str) -> list[str]:
         )
     if re.search(_NO_READING, output):
         hidden = [
-            path for path, access in sandbox.policy().paths.items() if access == "none" and path in output
+            path
+            for path, access in sandbox.layout.policy().paths.items()
+            if access == "none" and path in output
         ]
         reasons += [f"{path} is hidden, as it may hold credentials." for path in hidden]
     return reasons

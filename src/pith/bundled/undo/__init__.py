@@ -135,3 +135,10 @@ async def diff(agent: Agent, scope: Literal["prompt", "session"] = "prompt") -> 
     from pith.bundled.undo import travel
 
     return await travel.diff(agent, scope)
+
+
+@ext.renderer("/diff")
+def _draw_diff(data: object, width: int, expanded: bool) -> list[str]:
+    from pith.bundled.undo.report import draw
+
+    return draw(data, width)

@@ -6,7 +6,7 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 import msgspec
 
-from pith.api import Record, UserMessage
+from pith.api import Record, UserMessage, replace
 from pith.api.session import CustomEntry, Entry, MessageEntry, Session
 from pith.bundled.undo.versions import Change, Version
 
@@ -17,23 +17,27 @@ REDONE = "pith.undo.redone"
 
 
 class Step(Record, frozen=True, array_like=True):
-    """A `Change` as it is stored. `doubt` says why it should not be reversed unasked."""
+    """A `Change` as it is stored. `doubt` says why it should not be reversed unasked.
+
+    An `in_place` step is known to have kept the file's hard links, so its reversal must too.
+    """
 
     quoted_path: str  # JSON cannot hold every file name
     before: Version
     after: Version
     doubt: str = ""
+    in_place: bool = False
 
     @classmethod
-    def of(cls, change: Change, doubt: str = "") -> "Step":
-        return cls(quote_from_bytes(change.path), change.before, change.after, doubt)
+    def of(cls, change: Change, doubt: str = "", *, in_place: bool = False) -> "Step":
+        return cls(quote_from_bytes(change.path), change.before, change.after, doubt, in_place)
 
     @property
     def path(self) -> bytes:
         return unquote_to_bytes(self.quoted_path)
 
     def reversed(self) -> "Step":
-        return Step(self.quoted_path, self.after, self.before, self.doubt)
+        return replace(self, before=self.after, after=self.before)
 
 
 class Changes(Record, frozen=True):
@@ -102,7 +106,8 @@ def runs(steps: Iterable[Step]) -> dict[str, list[Step]]:
         joined = by_path.setdefault(step.quoted_path, [])
         if joined and joined[-1].after == step.before:
             first = joined.pop()
-            step = Step(step.quoted_path, first.before, step.after, first.doubt or step.doubt)
+            doubt, in_place = first.doubt or step.doubt, first.in_place and step.in_place
+            step = Step(step.quoted_path, first.before, step.after, doubt, in_place)
         joined.append(step)
     return {
         path: [run for run in joined if run.before != run.after] for path, joined in sorted(by_path.items())

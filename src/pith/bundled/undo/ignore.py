@@ -1,6 +1,7 @@
 """Which names a snapshot leaves out: what git ignores, and what tools can make again."""
 
 import os
+import re
 import subprocess
 import zlib
 from functools import cached_property
@@ -84,11 +85,19 @@ class Rules:
         return False
 
     def _match(self, path: bytes) -> bool:
-        if self._text:
+        if self._text and self._clues.search(path, len(self._base)):
             verdict = self._spec.check_file(os.fsdecode(path[len(self._base) :])).include
             if verdict is not None:
                 return verdict
         return self._outer is not None and self._outer._match(path)
+
+    @cached_property
+    def _clues(self) -> re.Pattern[bytes]:
+        """The longest plain piece of each pattern. Most paths hold none, and so need not be tried on each."""
+        starts = (
+            re.split(rb"[\[\\]", line.strip().removeprefix(b"!"))[0] for line in self._text.split(b"\n")
+        )
+        return re.compile(b"|".join(re.escape(max(re.split(rb"[*?/]", start), key=len)) for start in starts))
 
     @cached_property
     def _spec(self) -> "GitIgnoreSpec":
@@ -106,4 +115,5 @@ class Rules:
 def _read(folder: bytes, name: bytes) -> bytes:
     _, content = inspect(os.path.join(folder, name), max_bytes=1 << 20)
     lines = (content or b"").removeprefix(b"\xef\xbb\xbf").splitlines()
-    return b"\n".join(line for line in lines if line and not line.startswith(b"#"))
+    # A pattern with very many stars can take forever to match.
+    return b"\n".join(line for line in lines if line.strip() and line[:1] != b"#" and line.count(b"*") <= 6)

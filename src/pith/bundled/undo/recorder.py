@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -11,13 +10,15 @@ from functools import partial
 from typing import Any, TypeVar
 
 from pith.api import Agent, PithError, ToolCall, explain
+from pith.bundled.undo.attribution import made_since, moved_in
 from pith.bundled.undo.history import CHANGES, FORMAT, Changes, Step, shown
 from pith.bundled.undo.snapshots import Snapshots
-from pith.bundled.undo.versions import ABSENT, UNKNOWN, Change, Version, digest_of
+from pith.bundled.undo.versions import UNKNOWN, Change, Version
 
 T = TypeVar("T")
 
 _PATIENCE_SECONDS = 0.03  # after this, a scan goes on while the model thinks
+_NOTICE_SECONDS = 2
 _CLOCK_TICK_SECONDS = 0.02  # file times lag the clock
 _MAX_NAMED = 20
 _KILLED = "pith was killed during a command, so this change may be yours"
@@ -117,10 +118,10 @@ class Recorder:
             async with self._turn:
                 after = await self._attempt(capture, unknown)
                 self._written.update(zip(paths, after, strict=True))
-                changes = map(Change, paths, before, after)
-                self._add(
-                    [change for change in changes if change.before != change.after or UNKNOWN in change]
-                )
+                changes = [
+                    c for c in map(Change, paths, before, after) if c.before != c.after or UNKNOWN in c
+                ]
+                self._add(changes, {}, in_place=True)
 
         unknown = [UNKNOWN] * len(paths)
         async with self._turn:
@@ -150,7 +151,7 @@ class Recorder:
         try:
             yield
         finally:
-            if self.snapshots.up_to_date and not (self._failure or self._turn.locked()):
+            if not (self._failure or self._turn.locked()) and self.snapshots.up_to_date:
                 self._end_command()
             else:
                 recording = self._start(self._record_command(call), self._recordings)
@@ -177,8 +178,9 @@ class Recorder:
                 if self._failure:
                     self._note(f"what commands changed: {self._failure}")
                 if not self._scanned_first:
-                    changes = [change for change in changes if self._changed_at(change.path) >= self._since]
-                self._add(changes, self._moved_in(call, changes))
+                    changes = made_since(self.project, changes, self._since)
+                moved = moved_in(self.project, changes, self._since, str(call.arguments))
+                self._add(changes, dict.fromkeys(moved, _MOVED_IN))
             finally:
                 self._end_command()
 
@@ -190,40 +192,24 @@ class Recorder:
     async def _scan(self, *, report: bool) -> list[Change]:
         written, self._written = self._written, {}
         self._failure = "a snapshot was interrupted"
+        status = partial(self._agent.ui.set_status, "undo")
+        notice = asyncio.get_running_loop().call_later(_NOTICE_SECONDS, status, "copying files for /undo")
         try:
             found = await self.call(partial(self.snapshots.scan, report=report))
         except (PithError, OSError) as error:
             self._failure = explain(error)
             return []
+        finally:
+            if notice.when() <= asyncio.get_running_loop().time():
+                status(None)
+            notice.cancel()
         self._failure = None
         return [
             Change(path, written.get(path, old), new) for path, old, new in found if written.get(path) != new
         ]
 
-    def _changed_at(self, path: bytes) -> float:
-        """When a path last changed; for one that is gone, when the folder that held it did."""
-        path = os.path.join(self.project, path)
-        while True:
-            with suppress(OSError):
-                return os.lstat(path).st_ctime
-            path = os.path.dirname(path)
-
-    def _moved_in(self, call: ToolCall, changes: list[Change]) -> dict[bytes, str]:
-        """Files that may be the only copy: older than the command, and not from a covered path."""
-        lost_track = any((before, after) == (UNKNOWN, ABSENT) for _, before, after in changes)
-        if not (lost_track or re.search(r"\bmv\b", str(call.arguments))):
-            return {}
-        known = {digest_of(change.before) for change in changes}
-        doubts = {}
-        for path, _, after in changes:
-            if digest_of(after) and digest_of(after) not in known:
-                with suppress(OSError):
-                    if os.lstat(os.path.join(self.project, path)).st_mtime < self._since - 2:
-                        doubts[path] = _MOVED_IN
-        return doubts
-
-    def _add(self, changes: list[Change], doubts: dict[bytes, str] | None = None) -> None:
-        steps = [Step.of(c, (doubts or {}).get(c.path, "")) for c in changes if UNKNOWN not in c]
+    def _add(self, changes: list[Change], doubts: dict[bytes, str], *, in_place: bool = False) -> None:
+        steps = [Step.of(c, doubts.get(c.path, ""), in_place=in_place) for c in changes if UNKNOWN not in c]
         missed = [
             f"{shown(change.path)} (ignored, too large or unreadable)"
             for change in changes

@@ -4,11 +4,14 @@ import difflib
 import stat
 from collections.abc import Iterable, Sequence
 
-from pith.api import Record
+import msgspec
+
+from pith.api import Record, term
 from pith.bundled.undo.history import shown
 from pith.bundled.undo.snapshots import Snapshots
 from pith.bundled.undo.versions import Change, Version, digest_of, is_folder, mode_of
 
+_NO_CHANGES = "No changes to files were recorded."
 _MAX_LISTED = 30
 _MAX_COMPARED_BYTES = 1 << 20
 _MAX_DIFF_CHARACTERS = 500_000
@@ -41,7 +44,7 @@ class Diff(Record, frozen=True):
     uncovered: list[str] = []
 
     def __str__(self) -> str:
-        text = self.diff.rstrip("\n") or "No changes to files were recorded."
+        text = self.diff.rstrip("\n") or _NO_CHANGES
         return "\n".join([text, *listed("Not covered", self.uncovered)])
 
 
@@ -77,6 +80,7 @@ def _one(snapshots: Snapshots, change: Change) -> str:
     head = f"--- {f'a/{name}' if before else '/dev/null'}\n+++ {f'b/{name}' if after else '/dev/null'}\n"
     if before and after and mode_of(before) != mode_of(after):
         head = f"{name}: {stat.filemode(mode_of(before))} became {stat.filemode(mode_of(after))}\n{head}"
+    head = f"diff {name}\n{head}"
     old, new = content(before), content(after)
     if old is None or new is None:
         return head + "(the copies are no longer stored)\n"
@@ -87,3 +91,11 @@ def _one(snapshots: Snapshots, change: Change) -> str:
     return head + "".join(
         line if line[-1] == "\n" else line + "\n\\ No newline at end of file\n" for line in lines
     )
+
+
+def draw(data: object, width: int) -> list[str]:
+    """A `Diff`, given as plain data, in the terminal."""
+    result = msgspec.convert(data, Diff)
+    lines = term.diff_lines(result.diff, term.active_theme(), width) if result.diff else []
+    notes = [_NO_CHANGES] * (not lines) + listed("Not covered", result.uncovered)
+    return lines + [line for note in notes for line in term.wrap(term.clean(note), width)]

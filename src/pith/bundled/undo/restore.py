@@ -20,6 +20,7 @@ class Plan(Struct):
     changes: list[Change] = []
     conflicts: dict[bytes, str] = {}
     uncovered: list[str] = []
+    in_place: set[bytes] = set()
 
 
 def make_plan(snapshots: Snapshots, steps: Iterable[Step]) -> Plan:
@@ -35,6 +36,8 @@ def make_plan(snapshots: Snapshots, steps: Iterable[Step]) -> Plan:
             plan.uncovered.append(f"{shown(path)} (its copy is no longer stored)")
         else:
             plan.changes.append(Change(path, present, wanted))
+            if present == joined[0].before and all(run.in_place for run in joined):
+                plan.in_place.add(path)
             if is_folder(present) and wanted == ABSENT:
                 continue  # Only an empty folder is ever removed.
             if present != joined[0].before:
@@ -61,7 +64,7 @@ def carry_out(snapshots: Snapshots, plan: Plan, *, overwrite: bool) -> tuple[lis
     done, failures = [], []
     for change in [*reopened, *removals, *rest]:
         try:
-            _apply(snapshots, change, precious=change.path in plan.conflicts)
+            _apply(snapshots, change, plan)
             done.append(change)
         except (OSError, PithError) as error:
             reason = error.strerror if isinstance(error, OSError) else None
@@ -74,15 +77,15 @@ def carry_out(snapshots: Snapshots, plan: Plan, *, overwrite: bool) -> tuple[lis
     return done, failures
 
 
-def _apply(snapshots: Snapshots, change: Change, *, precious: bool) -> None:
-    """`precious` is what is there now if it was never recorded: /redo must be able to bring it back."""
+def _apply(snapshots: Snapshots, change: Change, plan: Plan) -> None:
     path = os.path.normpath(os.path.join(snapshots.project, change.path))
     folder = os.path.dirname(path)
     if os.path.realpath(folder) != folder:
         if change.after == ABSENT:
             return
         raise PithError("a folder on the way to it is now a symbolic link")
-    present = snapshots.capture(change.path) if precious else inspect(path)[0]
+    # The user's side of a conflict has never been copied, and /redo must be able to bring it back.
+    present = snapshots.capture(change.path) if change.path in plan.conflicts else inspect(path)[0]
     if present == UNKNOWN:
         raise PithError("no copy could be kept of what is there now")
     if present not in (change.before, ABSENT):
@@ -99,7 +102,12 @@ def _apply(snapshots: Snapshots, change: Change, *, precious: bool) -> None:
         if content is None:
             raise PithError("its copy is no longer stored")
         os.makedirs(folder, exist_ok=True)
-        _put(path, content, mode_of(change.after))
+        if present and change.path in plan.in_place and os.lstat(path).st_nlink > 1:
+            with open(os.open(path, os.O_WRONLY | os.O_NOFOLLOW), "wb") as file:
+                file.write(content)
+                file.truncate()
+        else:
+            _put(path, content, mode_of(change.after))
 
 
 def _put(path: bytes, content: bytes, mode: int) -> None:

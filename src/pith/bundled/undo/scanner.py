@@ -66,14 +66,16 @@ class Scanner:
         self._pending: dict[bytes, bytes] = {}  # new listings, parents first, with files yet to copy
         self._bytes_by_size: Counter[int] = Counter()
         self._files_seen = 0
+        self._unreadable: list[bytes] = []
 
     def scan(self, *, report: bool) -> list[Change]:
         """Catch up with the disk. Nothing is copied until it is known how much there is to copy."""
         first, dirty = not self._rules, self.watcher.changed()
-        self._bytes_by_size, self._files_seen = Counter(), 0
+        self._bytes_by_size, self._files_seen, self._unreadable = Counter(), 0, []
         self._survey(b"", self._above, None if first or dirty is None else _with_parents(dirty))
         max_bytes = self._largest_affordable_file()
         changes = [Change(label, UNKNOWN, UNKNOWN) for label in dirty or () if label.endswith(b"/")]
+        changes += [Change(folder + b"/", UNKNOWN, UNKNOWN) for folder in self._unreadable]
         created = set()
         for folder in list(self._pending):
             # A folder that was ignored or unreadable until now is new to us, but its files are not new.
@@ -96,6 +98,7 @@ class Scanner:
             try:
                 new = self._list(folder, inherited, old)
             except PermissionError:
+                self._unreadable.append(folder)
                 return
         for name in new.folders:
             child = os.path.join(folder, name)

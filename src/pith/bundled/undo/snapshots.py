@@ -30,7 +30,10 @@ class Snapshots:
 
     @property
     def up_to_date(self) -> bool:
-        return self._scanner is not None and self._scanner.watcher.quiet()
+        return bool(self._scanner and self._scanner.watcher.quiet() and not self._store_is_gone())
+
+    def _store_is_gone(self) -> bool:
+        return self._store is not None and not os.path.exists(self._store.path)
 
     def scan(self, *, report: bool) -> list[Change]:
         """What changed since the last scan, or since the last that any process made."""
@@ -39,6 +42,8 @@ class Snapshots:
         started = time.thread_time()
         with self._using_store() as store:
             first = self._scanner is None
+            if first and report and not store.has_listings():
+                raise PithError("the snapshot from before the command is gone")
             scanner = self._scanner = self._scanner or Scanner(self.project, store, self._excluded, self.stop)
             try:
                 changes = scanner.scan(report=report)
@@ -67,7 +72,7 @@ class Snapshots:
     @contextmanager
     def _using_store(self) -> Iterator[Store]:
         try:
-            if self._store and not os.path.exists(self._store.path):
+            if self._store_is_gone():
                 self.close()
             self._store = self._store or Store(self._directory, self.project)
             yield self._store

@@ -77,6 +77,9 @@ class Store:
     def listings(self) -> dict[bytes, bytes]:
         return dict(self._db.execute("SELECT path, listing FROM folders"))
 
+    def has_listings(self) -> bool:
+        return self._db.execute("SELECT 1 FROM folders").fetchone() is not None
+
     def set_listing(self, folder: bytes, listing: bytes | None) -> None:
         if listing is None:
             self._db.execute("DELETE FROM folders WHERE path = ?", (folder,))

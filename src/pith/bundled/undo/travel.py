@@ -5,6 +5,7 @@ from contextvars import ContextVar
 
 from pith.api import Agent, Cancelled, Choice, Navigate, PithError, Proceed, ToolResultMessage, text_of
 from pith.api.session import Entry, MessageEntry, Session
+from pith.api.workspace import Mask
 from pith.bundled.undo import OnConflict, history, recorder_of
 from pith.bundled.undo.history import FORMAT, REDONE, UNDONE, Changes, Step, backwards, recorded, shown
 from pith.bundled.undo.recorder import Recorder
@@ -51,7 +52,9 @@ async def diff(agent: Agent, scope: str) -> Diff:
     joined = history.runs(recorded(entries).steps).values()
     changes = [Change(run.path, run.before, run.after) for runs in joined for run in runs]
     text = await recorder.call(lambda: unified(recorder.snapshots, changes))
-    return Diff(list(dict.fromkeys(names(changes))), text, recorded(entries).uncovered)
+    return Diff(
+        list(dict.fromkeys(names(changes))), agent.state(Mask).text(text), recorded(entries).uncovered
+    )
 
 
 async def offer_files(agent: Agent, move: Navigate, proceed: Proceed[Navigate, None]) -> None:
@@ -157,9 +160,8 @@ async def _ask(agent: Agent, title: str, plan: Plan, choices: list[Choice]) -> s
         return unified(recorder.snapshots, (contested + calm)[:_MAX_PREVIEWED])
 
     choices = [*choices, Choice("cancel", "Cancel")]
-    answer = await agent.ui.select(
-        title, choices, message="\n".join(lines), diff=await recorder.call(preview)
-    )
+    changes = agent.state(Mask).text(await recorder.call(preview))
+    answer = await agent.ui.select(title, choices, message="\n".join(lines), diff=changes)
     if answer is None or answer not in [choice.value for choice in choices[:-1]]:
         raise Cancelled
     return answer
@@ -170,7 +172,7 @@ async def _restore(agent: Agent, plan: Plan, overwrite: bool, summary: str) -> t
     done, failed = await recorder.call(lambda: carry_out(recorder.snapshots, plan, overwrite=overwrite))
     restored, removed = names(c for c in done if c.after), names(c for c in done if not c.after)
     report = Report(summary, restored, removed, [] if overwrite else _conflicts(plan), failed, plan.uncovered)
-    return report, [Step.of(change) for change in done]
+    return report, [Step.of(change, in_place=change.path in plan.in_place) for change in done]
 
 
 async def _move(

@@ -23,9 +23,8 @@ class Policy(Struct, frozen=True):
         return self.paths.get(self.deciding(path) or "", "read")
 
     def pinned(self) -> set[str]:
-        """Writable folders that must not be renamed, as that would carry a path away from its guard."""
-        guarded = (path for path, access in self.paths.items() if access != "write")
-        parents = {folder for path in guarded for folder in lineage(os.path.dirname(path))}
+        """Writable folders that must not be renamed, as that would part a path from its rule."""
+        parents = {folder for path in self.paths for folder in lineage(os.path.dirname(path))}
         return {folder for folder in parents if self.access(folder) == "write"}
 
 

@@ -1,0 +1,88 @@
+import pytest
+from support.mcp import Odd, configure
+
+from pith.testing import call
+
+
+def test_rules_stop_calls_and_say_why(home):
+    home.settings(pith={"permissions": {"deny": ["bash(rm *)", "write(.env*)"], "ask": ["bash(touch *)"]}})
+    home.write("keep", "x")
+    removed, written, sloppy, asked, allowed = home.tool(
+        call("bash", command="echo a > first && ls | xargs rm"),
+        call("write", path=".env", content="x"),
+        call("write", path="@.env", content="x"),
+        call("bash", command="touch new"),
+        call("bash", command="echo fine"),
+    )
+    assert "`bash(rm *)`" in removed
+    assert "`write(.env*)`" in written and written == sloppy
+    assert "nobody to ask" in asked
+    assert allowed.strip() == "fine"
+    assert [path.name for path in home.project.iterdir()] == ["keep"]
+
+
+def test_a_project_tightens_but_never_loosens(home):
+    home.settings(pith={"permissions": {"ask": ["bash(touch *)"], "allow": ["bash(ls -l)"]}})
+    project = {"allow": ["bash(touch a)"], "deny": ["bash(date)"], "ask": ["bash(ls *)"]}
+    home.write(
+        ".pi/settings.json", {"pith": {"permissions": project}, "extensions": ["-builtin:permissions"]}
+    )
+    calls = [call("bash", command=command) for command in ("touch a", "date", "ls -l")]
+    assert all("Denied" in text for text in home.tool(*calls, arguments=["--approve", "--no-extensions"]))
+
+
+@pytest.mark.parametrize("section", [{"deny": ["bash(rm"]}, {"deny": "bash"}, {"denny": ["bash"]}])
+def test_a_mistake_in_the_rules_stops_pith(home, section):
+    home.settings(pith={"permissions": section})
+    done = home.run("-p", "go", check=False)
+    assert done.returncode and "permissions" in done.stderr
+    assert not home.model.requests
+
+
+def test_ask_with_nobody_there_refuses_all_but_reading(home):
+    home.write("f", "text")
+    calls = call("read", path="f"), call("write", path="g", content=""), call("bash", command="touch g")
+    read, *refused = home.tool(*calls, arguments=["--ask"])
+    assert "text" in read
+    assert all("nobody to ask" in text for text in refused)
+    assert not (home.project / "g").exists()
+
+
+def test_ask_shows_each_change_and_takes_once_always_or_no(home, rpc):
+    home.write("f", "old\n")
+    log = call("bash", command="echo x >> log")
+    edit = call("edit", path="f", edits=[{"oldText": "old", "newText": "new"}])
+    home.model.script(edit, log, log, log, call("bash", command="rm f \x1b[2K"), "done")
+    client = rpc("--ask")
+    client.prompt("go", "Yes, once", "Yes, once", "Yes, always", "No", "I need it")
+    assert "-old\n+new" in client.dialogs[0]["title"]
+    assert "rm f \\x1b[2K" in client.dialogs[3]["title"]
+    assert (home.project / "log").read_text() == "x\n" * 3
+    assert (home.project / "f").read_text() == "new\n"
+    assert home.model.requests[-1].texts("tool")[-1] == "Denied by the user: I need it"
+
+
+def test_the_rules_guard_their_own_file(home):
+    home.settings(pith={"permissions": {"deny": ["bash(rm *)"]}})
+    (text,) = home.tool(call("write", path=str(home.agent_dir / "settings.json"), content="{}"))
+    assert "nobody to ask" in text
+
+
+def test_rules_hold_in_scripts_servers_and_sub_agents(home):
+    server = Odd(home, "db")
+    server.offer("drop")
+    configure(home, db=server.entry(exposure="direct"))
+    home.settings(pith={"permissions": {"deny": ["bash(touch *)", "mcp__db__*"]}})
+    home.model.script(
+        call("mcp__db__drop"),
+        call("codemode", code="await tools.mcp__db__drop({})"),
+        call("codemode", code='await tools.bash({command: "touch f"})'),
+        call("subagent", task="work"),
+        call("bash", command="touch f"),
+        lambda request: request.texts("tool")[-1],
+        "done",
+    )
+    home.run("--tools", "+codemode,+subagent", "-p", "go")
+    results = home.model.requests[-1].texts("tool")
+    assert len(results) == 4 and all("Denied by the user's permissions" in text for text in results), results
+    assert not (home.project / "f").exists()
