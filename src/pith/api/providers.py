@@ -2,41 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from pith.types.lazy import exports
-
-__all__ = [
-    "NO_MODEL",
-    "Credential",
-    "Provider",
-    "Providers",
-    "RedirectListener",
-    "Server",
-    "bearer",
-    "expand_value",
-    "fetch_json",
-    "open_browser",
-    "resolve_value",
-    "sign_in",
-    "update_catalogue",
-    "variables_in",
-]
+from pith.types.lazy import mirror
 
 if TYPE_CHECKING:
-    from pith.llm.providers import (
-        NO_MODEL,
-        Credential,
-        Provider,
-        Providers,
-        RedirectListener,
-        Server,
-        bearer,
-        expand_value,
-        fetch_json,
-        open_browser,
-        resolve_value,
-        sign_in,
-        update_catalogue,
-        variables_in,
-    )
+    from pith.llm.providers import *  # noqa: F403
 else:
-    __getattr__ = exports(__name__, {"pith.llm.providers": " ".join(__all__)})
+    __getattr__ = mirror(__name__, "pith.llm.providers")

@@ -1,5 +1,3 @@
 """Change notices from the kernel, for extensions."""
 
 from pith.workspace.watch import Watcher
-
-__all__ = ["Watcher"]

@@ -2,10 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-import pith.workspace
-from pith.types.lazy import exports
+from pith.types.lazy import mirror
 
 if TYPE_CHECKING:
     from pith.workspace import *  # noqa: F403
 else:
-    __getattr__ = exports(__name__, {"pith.workspace": " ".join(pith.workspace.__all__)})
+    __getattr__ = mirror(__name__, "pith.workspace")

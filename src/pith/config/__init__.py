@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pith.config.files import convert, read_json
     from pith.config.frontmatter import Document, read_document
     from pith.config.install import discard, fetch
-    from pith.config.layers import Layer, unknown_keys
+    from pith.config.layers import Layer, merge, unknown_keys
     from pith.config.lock import FileLock
     from pith.config.mistakes import closest, type_options, unknown_key
     from pith.config.packages import Manifest, Package, active_packages, listed_packages
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from pith.config.resources import Resource, find_resources, package_resources
     from pith.config.settings import GLOBAL_ONLY, PackageEntry, Settings
     from pith.config.sources import Source, parse_source
-    from pith.config.trust import saved_decision
+    from pith.config.trust import ancestors, saved_decision
     from pith.config.update import edit_json, update_json
 else:
     __getattr__ = exports(
@@ -28,7 +28,7 @@ else:
             "pith.config.config": "Config Kind KINDS SaveScope",
             "pith.config.files": "convert read_json",
             "pith.config.frontmatter": "Document read_document",
-            "pith.config.layers": "Layer unknown_keys",
+            "pith.config.layers": "Layer merge unknown_keys",
             "pith.config.lock": "FileLock",
             "pith.config.mistakes": "closest type_options unknown_key",
             "pith.config.packages": "Manifest Package active_packages listed_packages",
@@ -37,47 +37,9 @@ else:
             "pith.config.settings": "GLOBAL_ONLY PackageEntry Settings",
             "pith.config.sources": "Source parse_source",
             "pith.config.update": "edit_json update_json",
-            "pith.config.trust": "saved_decision",
+            "pith.config.trust": "ancestors saved_decision",
             "pith.config.install": "discard fetch",
             "pith.config.effects": "idle_keys why_no_effect",
             "pith.config.programs": "run_installer",
         },
     )
-
-__all__ = [
-    "GLOBAL_ONLY",
-    "KINDS",
-    "Config",
-    "Document",
-    "FileLock",
-    "Kind",
-    "Layer",
-    "Manifest",
-    "Package",
-    "PackageEntry",
-    "Resource",
-    "SaveScope",
-    "Settings",
-    "Source",
-    "active_packages",
-    "closest",
-    "convert",
-    "discard",
-    "edit_json",
-    "fetch",
-    "find_resources",
-    "idle_keys",
-    "install_requirements",
-    "listed_packages",
-    "package_resources",
-    "parse_source",
-    "read_document",
-    "read_json",
-    "run_installer",
-    "saved_decision",
-    "type_options",
-    "unknown_key",
-    "unknown_keys",
-    "update_json",
-    "why_no_effect",
-]

@@ -21,3 +21,16 @@ def exports(face: str, names_by_module: dict[str, str]) -> Callable[[str], Any]:
         raise AttributeError(f"module {face!r} has no attribute {name!r}")
 
     return find
+
+
+def mirror(face: str, source: str) -> Callable[[str], Any]:
+    """A module `__getattr__` that gives `face` the public names of `source`."""
+
+    def find(name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(f"module {face!r} has no attribute {name!r}")
+        value = getattr(import_module(source), name)
+        setattr(sys.modules[face], name, value)
+        return value
+
+    return find

@@ -4,35 +4,6 @@ from typing import TYPE_CHECKING
 
 from pith.types.lazy import exports
 
-__all__ = [
-    "LOG_LIMIT",
-    "MARKER",
-    "RG",
-    "Child",
-    "Completed",
-    "Encoding",
-    "Env",
-    "Launch",
-    "LocalWorkspace",
-    "Mask",
-    "Process",
-    "Scrubber",
-    "Stat",
-    "Workspace",
-    "WorkspaceWrapper",
-    "create_log",
-    "decode_text",
-    "encoding_of",
-    "file_batches",
-    "hide",
-    "image_type",
-    "list_files",
-    "load_image",
-    "log_in_background",
-    "save_output",
-    "shorten",
-]
-
 if TYPE_CHECKING:
     from pith.workspace.background import log_in_background
     from pith.workspace.base import Completed, Env, Launch, Stat, Workspace, WorkspaceWrapper
