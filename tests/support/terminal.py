@@ -102,7 +102,7 @@ class Terminal:
         """Whether the terminal's modes are as they were found."""
         switched_off = all(
             self.raw.rfind(off) > self.raw.rfind(on)
-            for on, off in ((b"[?2004h", b"[?2004l"), (b"[>1u", b"[<u"), (b"[?25l", b"[?25h"))
+            for on, off in ((b"[?2004h", b"[?2004l"), (b"[>5u", b"[<u"), (b"[?25l", b"[?25h"))
         )
         return switched_off and termios.tcgetattr(self._master) == self._modes
 

@@ -12,6 +12,7 @@ NAMES = {
     b"\x1b[112;6u": "ctrl+shift+p", b"\x1b[27;6;80~": "ctrl+shift+p", b"\x1b[99;133u": "ctrl+c",
     b"\x1b[27u": "escape", b"\x1f": "ctrl+-", b"\x1b\x1d": "ctrl+alt+]", b"\x1b\x7f": "alt+backspace",
     b"\x1bb": "alt+b", b"L": "shift+l", b"\x1b[15~": "f5", b"\x1bOP": "f1", "é".encode(): "é",
+    b"\x1b[1089::99;5u": "ctrl+c",
 }  # fmt: skip
 
 

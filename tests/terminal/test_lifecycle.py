@@ -106,7 +106,7 @@ def test_ctrl_z_gives_the_terminal_to_the_shell_and_fg_takes_it_back(start):
     terminal.see("% of ").type("draft")
     terminal.editing("draft").press("ctrl+z")
     terminal.see("Stopped")
-    assert terminal.raw.rfind(b"[<u") > terminal.raw.rfind(b"[>1u")
+    assert terminal.raw.rfind(b"[<u") > terminal.raw.rfind(b"[>5u")
     terminal.submit("fg")
     terminal.editing("draft").press("ctrl+u", "ctrl+d")
     terminal.until(lambda: terminal.cursor_line == "shell>")

@@ -50,6 +50,11 @@ class KeyDecoder:
         """Input ended in what is either a key or the start of a sequence: `flush` if nothing follows."""
         return bool(self._held) and self._paste is None
 
+    @property
+    def mid_sequence(self) -> bool:
+        """What is undecided is too long to be a key, so the rest is only late."""
+        return len(self._held) > 2
+
     def feed(self, data: bytes) -> list[Key | Reply]:
         return self._decode(self._held + self._utf8.decode(data), wait=True)
 
@@ -116,9 +121,9 @@ def _sequence(parameters: str, final: str, alt: bool) -> Key | Reply | None:
         return Key("shift+tab")
     if final == "u" or (final == "~" and code == 27):
         code = code if final == "u" else extra
-        return (
-            _character(chr(code), modifiers) if code < 0xD800 or chr(code & 0xFFFF) in _CHARACTERS else None
-        )
+        if code > 127 and (latin := pattern(r"\d+:\d*:(\d{2,3})\b").match(parameters)):
+            code = int(latin[1])  # Ctrl+C is the same key on a Cyrillic or Greek layout
+        return _character(chr(code), modifiers) if code < 0xD800 or code == 0xE046 else None
     base = _NUMBERS.get(code) if final == "~" else _LETTERS.get(final)
     return Key(key_name(base, modifiers)) if base else None
 

@@ -14,6 +14,7 @@ _BLOCKS = {"Paragraph", "Heading", "CodeBlock", "HtmlBlock", "BlockQuote", "List
 class Painter:
     def __init__(self, theme: Theme) -> None:
         self.theme = theme
+        self.highlights = True
 
     def block(self, node: Node, width: int) -> list[str]:
         theme = self.theme
@@ -24,7 +25,11 @@ class Painter:
             case "CodeBlock":
                 code = self._inline(node.children)
                 return (
-                    self.code(highlight(code.removesuffix("\n"), node.language, theme), width) if code else []
+                    self.code(
+                        highlight(code.removesuffix("\n"), node.language * self.highlights, theme), width
+                    )
+                    if code
+                    else []
                 )
             case "BlockQuote":
                 bar = theme.fg("mdQuoteBorder", "│ ")

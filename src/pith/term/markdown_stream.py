@@ -9,6 +9,7 @@ from pith.term.text import clean
 from pith.term.theme import Theme
 
 _LONGEST_HOLD = 60  # lines of code that may wait for the end of their string or comment
+_LONGEST_HIGHLIGHTED = 4000  # bytes of a block that is still drawn anew on every frame
 
 
 def markdown(text: str, theme: Theme, width: int) -> list[str]:
@@ -47,6 +48,7 @@ class MarkdownStream:
         unsettled, live, previous = blocks[settled:], [], self._previous
         if len(unsettled) == 1 and (code := self._open_code(unsettled[0], painter, width)):
             return finished + code[0], code[1]
+        painter.highlights = len(source) < _LONGEST_HIGHLIGHTED
         for index, block in enumerate(unsettled):
             live += self._gap(previous, block, self._mid_code and not index) + painter.block(block, width)
             previous = block

@@ -58,6 +58,8 @@ def highlight_start(code: str, language: str, theme: Theme) -> tuple[list[str], 
         else:
             styled.append(theme.fg(role, text))
         at += len(text)
+    if at != len(code) + 1:  # a few lexers drop or add text
+        return highlight_start(code, "", theme)
     lines = "".join(styled).split("\n")[: len(plain)]
     return lines, code.count("\n", 0, resume)
 

@@ -14,7 +14,7 @@ from pith.term.screen import Screen
 from pith.term.text import one_line
 
 # Bracketed paste, reports of focus and of light or dark, and modified keys as xterm and kitty send them.
-_MODES_ON = "\x1b[?2004h\x1b[?1004h\x1b[?2031h\x1b[>4;2m\x1b[>1u\x1b[0m"
+_MODES_ON = "\x1b[?2004h\x1b[?1004h\x1b[?2031h\x1b[>4;2m\x1b[>5u\x1b[0m"
 _MODES_OFF = "\x1b[<u\x1b[>4;0m\x1b[?2031l\x1b[?1004l\x1b[?2004l\x1b[0m\r\x1b[K"
 _ASK_BACKGROUND = "\x1b]11;?\x1b\\"
 _ASK_VERSION = "\x1b[>q"
@@ -37,6 +37,7 @@ class Terminal:
         self._on_keys = on_keys
         self._on_change = on_change
         self._on_hangup = on_hangup
+        self._title = ""
         self._output = os.dup(1)
         self._cooked = termios.tcgetattr(0)
         self._decoder = KeyDecoder()
@@ -72,7 +73,8 @@ class Terminal:
             self.screen.resize(*size, self.capabilities.reflows)
 
     def set_title(self, title: str) -> None:
-        self.write(f"\x1b]0;{one_line(title)}\a")
+        self._title = f"\x1b]0;{one_line(title)}\a"
+        self.write(self._title)
 
     def notify(self, message: str) -> None:
         """A desktop notification where the terminal has them, and its bell."""
@@ -111,7 +113,7 @@ class Terminal:
         if select.select([0], [], [], 0)[0]:
             # Typed while the terminal still turned Enter into a line feed.
             self._loop.call_soon(self._decode, os.read(0, 65536).replace(b"\n", b"\r"))
-        self.write(_PUSH_TITLE + _MODES_ON)
+        self.write(_PUSH_TITLE + self._title + _MODES_ON)
         self._loop.add_reader(0, self._read)
 
     def _release(self) -> None:
@@ -142,9 +144,8 @@ class Terminal:
             self._escape_timer.cancel()
         found = self._decoder.feed(data)
         if self._decoder.undecided:
-            self._escape_timer = self._loop.call_later(
-                self._escape_wait, lambda: self._deliver(self._decoder.flush())
-            )
+            wait = 0.5 if self._decoder.mid_sequence else self._escape_wait
+            self._escape_timer = self._loop.call_later(wait, lambda: self._deliver(self._decoder.flush()))
         self._deliver(found)
 
     def _deliver(self, found: list[Key | Reply]) -> None:

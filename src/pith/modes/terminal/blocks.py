@@ -46,8 +46,9 @@ class Drawn(Block):
 
 
 class Notice(Block):
-    def __init__(self, text: str, level: Level | None = "info") -> None:
+    def __init__(self, text: str, level: Level | None = "info", heading: str = "") -> None:
         """With no level, it is plain output."""
+        self._heading = one_line(heading)
         self._text = clean(text).strip("\n")
         self._level = level
 
@@ -64,7 +65,7 @@ class Notice(Block):
             else:
                 rows = indent(wrap(line, width - 2), MARGIN if lines else mark)
                 lines += [theme.fg(role, row) for row in rows]
-        return lines
+        return [MARGIN + theme.bold(self._heading), *lines] if self._heading else lines
 
 
 class Prompt(Block):
@@ -83,7 +84,8 @@ class Prompt(Block):
         self.fold = "output" if hidden or skill else None
         rows = wrap(text if look.expanded else start, width - 3)
         size = max(map(width_of, rows)) + 1
-        rows = [theme.fg("userMessageText", theme.bold(pad(row, size))) for row in rows]
+        stress = str if theme.bg("userMessageBg", " ") != " " else theme.bold  # with no panel to set it off
+        rows = [theme.fg("userMessageText", stress(pad(row, size))) for row in rows]
         lines = [theme.bg("userMessageBg", row) for row in indent(rows, theme.fg("accent", "❯ "))]
         if hidden and not look.expanded:
             lines.append(MARGIN + more(look, counted(hidden.count("\n") or 1, "more line")))

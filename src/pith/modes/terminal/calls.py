@@ -8,7 +8,7 @@ from pith.modes.terminal.blocks import MARGIN, more, pictures
 from pith.modes.terminal.look import Look
 from pith.modes.terminal.transcript import Block
 from pith.modes.terminal.units import counted, duration
-from pith.term.text import chop, clean, indent, one_line, pattern, truncate
+from pith.term.text import chop, clean, indent, one_line, pattern, truncate, wrap
 
 _SHORT, _WRITTEN, _DIFF = 5, 8, 40  # lines shown while folded: of output, of a new file, of a diff
 _LOOKUPS = ("read", "grep", "find", "ls")  # a count says enough of their results
@@ -27,10 +27,16 @@ class Call(Block):
         self.children: list[Call] = []
         self.started: float | None = None
         self._seconds = 0.0
+        self._ending = ""  # of a command that did not end well
 
     def finish(self, result: ToolResult) -> None:
         self._seconds = time.monotonic() - self.started if self.started else 0
         self.result, self.done = result, True
+        if self.name == "bash" and result.is_error:
+            output, _, ending = result.text.rpartition("Command exited with code ")
+            if ending.isdigit():
+                self._ending = f"exit {ending}"
+                self.result = ToolResult([Text(output)], is_error=True)
 
     def draw(self, look: Look, width: int) -> list[str]:
         if self.arriving:
@@ -83,7 +89,7 @@ class Call(Block):
         return " ".join([*words, *(f"{key}={encode(value).decode()}" for key, value in arguments.items())])
 
     def _notes(self) -> list[str]:
-        notes, code = [], self.arguments.get("content")
+        notes, code = [self._ending] * bool(self._ending), self.arguments.get("content")
         if self.name == "write" and isinstance(code, str) and not self._diff:
             notes.append(counted(_line_count(code), "line"))
         elif self._diff:
@@ -160,7 +166,7 @@ class Call(Block):
         cut = [truncate(line, longest) for line in lines[:most]]
         if cut != lines[:most]:
             self.fold = "output"
-        rows = [row for line in cut for row in chop(line, width)]
+        rows = [row for line in cut for row in wrap(line, width)]
         note = [more(look, counted(total - most, "earlier line" if from_end else "more line"))] * (
             total > most
         )
@@ -175,7 +181,6 @@ class Shell(Call):
 
     def __init__(self, command: str, private: bool) -> None:
         super().__init__("!!" if private else "!", {"command": command})
-        self._ending = ""
 
     def feed(self, output: str) -> None:
         self.result = ToolResult([Text(((self.result.text if self.result else "") + output)[-_KEPT_OUTPUT:])])
@@ -186,9 +191,6 @@ class Shell(Call):
         )
         log = f"\nFull output: {message.full_output_path}" if message.full_output_path else ""
         self.finish(ToolResult([Text(message.output.rstrip("\n") + log)], is_error=bool(self._ending)))
-
-    def _notes(self) -> list[str]:
-        return super()._notes() + [self._ending] * bool(self._ending)
 
 
 def _line_count(text: str) -> int:

@@ -76,9 +76,9 @@ class Select(Question):
                 not self._query.text
             )
             top.append(theme.fg("accent", "❯ ") + query)
-        bottom = [theme.fg("error", f"  {self._problem}")] * bool(self._problem)
+        bottom = indent(wrap(theme.fg("error", self._problem), width - 2), "  ")
         bottom += self._hints(look, width, *self._keys())
-        room = max(3, min(max(_ROWS, height // 2), height - len(top) - len(bottom) - 1))
+        room = max(3, min(max(_ROWS, height // 3), height - len(top) - len(bottom) - 1))
         rows = picker.render(theme, width, room) or [theme.fg("muted", "  Nothing matches")]
         return [*top, rule(look, "border", width, picker.count()), *rows, *bottom]
 

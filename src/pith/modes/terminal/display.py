@@ -125,9 +125,10 @@ class Display:
     async def follow_theme_file(self) -> None:
         """Apply each change to the active theme's file."""
         seen: dict[str, int] = {}
+        path = None
         while True:
             with suppress(OSError):
-                if path := self.look.theme_path:
+                if path := self.look.theme_path or path:  # a file that no longer parses may be mended
                     modified = os.stat(path).st_mtime_ns
                     if seen.setdefault(path, modified) != modified:
                         seen[path] = modified

@@ -36,7 +36,7 @@ class Inventory(Block):
 
     def __init__(self, agent: Agent) -> None:
         own = [each.name for each in agent.extensions.loaded if not each.error]
-        self._kinds = {
+        self._kinds = agent.inventory | {
             "Extensions": [os.path.basename(name) for name in own if not name.startswith("builtin:")],
             "Models": [model.id for model, _ in agent.scoped_models],
         }

@@ -153,5 +153,7 @@ class Link:
             add(Drawn(lambda look, width: look.custom(name, event.data, width) or []))
         elif draw := RENDERERS.get(event.command):
             add(Drawn(lambda look, width: draw(event, look, width)))
+        elif "\n" in event.text.strip():
+            add(Notice(event.text, None, heading=name))
         elif event.text.strip():
-            add(Notice(event.text, None if "\n" in event.text else "info"))
+            add(Notice(event.text))

@@ -99,7 +99,9 @@ class Narrator:
                 self._end_reply(message)
             case api.ToolResultMessage() if message.tool_call_id in self._calls:
                 result = api.ToolResult(message.content, message.details, message.is_error)
-                self._calls.pop(message.tool_call_id).finish(result)
+                call = self._calls.pop(message.tool_call_id)
+                call.children = call.children or _stored_calls(message.nested_calls)
+                call.finish(result)
             case api.CustomMessage(display=True):
                 add(Custom(message))
             case api.BranchSummaryMessage():
@@ -131,3 +133,12 @@ class Narrator:
         for call in self._calls.values():
             call.finish(api.ToolResult([api.Text("Interrupted")], is_error=True))
         self._calls.clear()
+
+
+def _stored_calls(nested: object) -> list[Call]:
+    """The calls that a tool made, as its stored result records them."""
+    calls = []
+    for record in nested.get("calls", ()) if isinstance(nested, dict) else ():
+        calls.append(Call(str(record.get("name")), record.get("arguments")))
+        calls[-1].finish(api.ToolResult([], is_error=record.get("status") != "ok"))
+    return calls

@@ -3,8 +3,10 @@
 from collections import deque
 from typing import Literal
 
+from pith.api import explain
 from pith.modes.terminal.look import Look
 from pith.term.screen import Screen
+from pith.term.text import one_line
 
 Fold = Literal["output", "thinking"]
 
@@ -60,7 +62,11 @@ class Transcript:
         live: list[str] = []
         stacking = bool(self._printed) and self._printed[-1][0].stacks
         for block in list(self._waiting):
-            settled, changing = block.advance(look, width)
+            try:
+                settled, changing = block.advance(look, width)
+            except Exception as error:  # one block that cannot be drawn must not end the session
+                line = look.theme.fg("error", one_line(f"✗ This cannot be shown: {explain(error)}"))
+                settled, changing = ([*[""] * self._lines_out, line], []) if block.done else ([], [line])
             gap = [] if (stacking and block.stacks) or not (settled or changing) else [""]
             stacking = block.stacks if settled or changing else stacking
             if block is not self._waiting[0]:

@@ -1,0 +1,151 @@
+import base64
+import json
+
+import pytest
+
+from pith.testing import call
+
+
+def converse(terminal, model, *prompts):
+    for prompt in prompts:
+        model.script(f"Answer to {prompt}")
+        terminal.submit(prompt)
+        terminal.answered(f"Answer to {prompt}")
+    return terminal
+
+
+def settings(home):
+    return json.loads((home.agent_dir / "settings.json").read_text())
+
+
+@pytest.fixture
+def three_models(home, model):
+    models = [{"id": name, "reasoning": True} for name in ("alpha", "beta", "gamma")]
+    home.write(
+        home.agent_dir / "models.json", {"providers": {"scripted": model.provider | {"models": models}}}
+    )
+
+
+def test_the_first_run_leads_to_a_working_model(start, home, model):
+    home.write(home.agent_dir / "models.json", {"providers": {"cerebras": {"baseUrl": model.url}}})
+    terminal = start(ready=False)
+    terminal.see("Connect a provider").submit("cerebras")
+    terminal.see("Cerebras API key").submit("key-for-the-test")
+    converse(terminal.see("Using cerebras/"), model, "hello")
+    assert model.requests[0].headers["authorization"] == "Bearer key-for-the-test"
+    assert b"key-for-the-test" not in terminal.raw
+
+
+def test_without_a_model_the_prompt_is_kept(start, home):
+    (home.agent_dir / "models.json").unlink()
+    terminal = start(ready=False)
+    terminal.see("Connect a provider").press("escape")
+    terminal.see("no model: /login").submit("hello")
+    terminal.see("✗").editing("hello")
+
+
+def test_the_trust_question_lists_what_would_load(start, home):
+    home.write(".pi/extensions/local.py", "from pith.api import Extension\next = Extension()\n")
+    home.write("AGENTS.md", "Be brief.")
+    terminal = start(ready=False, typed="\r\rdraft")
+    assert "local.py" in terminal.see("Trust this folder").text
+    terminal.press("enter")
+    terminal.see("Extensions  local.py").see("AGENTS.md").editing("draft")
+
+
+@pytest.mark.usefixtures("three_models")
+def test_choosing_saving_and_cycling_models(start, home):
+    terminal = start().see("alpha · medium")
+    terminal.press("ctrl+l")
+    terminal.see("save as default").type("gam\x13")
+    terminal.see("gamma · medium").gone("save as default").press("ctrl+p")
+    terminal.see("alpha · medium").submit("/thinking")
+    terminal.see("minimal").submit("low")
+    terminal.see("alpha · low")
+    assert settings(home)["defaultModel"] == "gamma"
+
+
+@pytest.mark.usefixtures("three_models")
+def test_cycling_keeps_to_the_scoped_models(start):
+    terminal = start()
+    terminal.submit("/scoped-models")
+    terminal.see("[ ] scripted/beta").press("ctrl+a", "down", "tab", "enter")
+    terminal.see("Keep this choice").press("enter")
+    terminal.see("alpha · medium").press("ctrl+p")
+    terminal.see("gamma · medium")
+
+
+def test_escape_twice_opens_the_tree(start, model):
+    terminal = converse(start(), model, "one", "two")
+    terminal.press("escape", "escape")
+    terminal.see("Session tree").type("L")
+    terminal.gone("Session tree").submit("milestone")
+    terminal.see("Session tree").see("milestone").press("ctrl+u")
+    terminal.gone("model: Answer").submit("two")
+    terminal.see("ummar").press("enter")
+    terminal.see("Moved in the session tree").editing("two")
+
+
+def test_forking_returns_the_chosen_prompt(start, home, model):
+    terminal = converse(start(), model, "one", "two")
+    terminal.submit("/fork")
+    terminal.see("esc cancel").submit("two")
+    terminal.see("── Forked ──").editing("two")
+    assert "Answer to two" not in terminal.text.partition("── Forked ──")[2]
+
+
+def test_resume_searches_renames_and_deletes(start, home, model):
+    for topic in ("cats", "dogs"):
+        model.script(f"All about {topic}")
+        home.run("-p", topic)
+    terminal = start()
+    terminal.submit("/resume")
+    terminal.see("cats").press("ctrl+d")
+    terminal.see("Yes").press("enter")
+    terminal.see("› cats").press("ctrl+r")
+    terminal.gone("› cats").submit("felines")
+    terminal.see("› felines").submit("felin")
+    terminal.see("All about cats").see("· felines")
+    assert len(home.session_files()) == 1
+
+
+def test_a_setting_applies_at_once(start, home):
+    terminal = start(env={"COLORTERM": "truecolor"})
+    terminal.submit("/settings")
+    terminal.see("theme =").press("enter")
+    terminal.see("light").submit("light")
+    terminal.see("theme = light").press("escape")
+    assert terminal.see("% of ").cell_at("❯").fg == "0b7580"
+
+
+def test_context_is_a_bar_chart(start):
+    terminal = start()
+    terminal.submit("/context")
+    assert any("■" in line and "tool edit" in line for line in terminal.see("% full").lines)
+
+
+def test_copy_goes_through_the_terminal_when_there_is_no_clipboard_program(start, model):
+    terminal = converse(start(), model, "one")
+    terminal.press("ctrl+x")
+    assert b"\x1b]52;c;" + base64.b64encode(b"Answer to one") in terminal.see("Copied").raw
+
+
+def test_a_question_about_an_edit_shows_its_diff(start, home, model):
+    path = home.write("a.py", "x = old\n")
+    model.script(call("edit", path="a.py", edits=[{"oldText": "old", "newText": "new"}]), "Finished")
+    terminal = start("--ask")
+    terminal.submit("go")
+    assert "+ x = new" in terminal.see("esc cancel").text
+    terminal.press("enter")
+    terminal.answered("Finished")
+    assert path.read_text() == "x = new\n"
+
+
+def test_a_subagents_calls_show_inside_its_block_also_after_resuming(start, home, model):
+    model.script(call("subagent", task="Look around"), call("bash", command="true"), "Report", "Finished")
+    terminal = start("--tools", "+subagent")
+    terminal.submit("go")
+    assert "│ ✓ bash true" in terminal.answered("Finished").text
+    terminal.press("ctrl+d")
+    terminal.finish()
+    assert "│ ✓ bash true" in start("-c").see("Finished").text
