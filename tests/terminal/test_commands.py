@@ -141,11 +141,11 @@ def test_a_question_about_an_edit_shows_its_diff(start, home, model):
     assert path.read_text() == "x = new\n"
 
 
-def test_a_subagents_calls_show_inside_its_block_also_after_resuming(start, home, model):
-    model.script(call("subagent", task="Look around"), call("bash", command="true"), "Report", "Finished")
+def test_a_subagents_progress_shows_inside_its_block(start, home, model):
+    wait = call("bash", command="until [ -e go ]; do sleep 0.02; done")
+    model.script(call("subagent", task="Look around"), wait, "Report", "Finished")
     terminal = start("--tools", "+subagent")
     terminal.submit("go")
-    assert "│ ✓ bash true" in terminal.answered("Finished").text
-    terminal.press("ctrl+d")
-    terminal.finish()
-    assert "│ ✓ bash true" in start("-c").see("Finished").text
+    terminal.see("│ bash until")
+    home.write("go", "")
+    assert "│ Report" in terminal.answered("Finished").text

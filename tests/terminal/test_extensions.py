@@ -190,3 +190,6 @@ def test_calls_made_by_a_tool_show_inside_its_block(start, home, model):
     terminal = start("--tools", "+codemode")
     terminal.submit("go")
     assert "  │ ✓ read a.txt · 2 lines" in terminal.answered("Finished").lines
+    terminal.press("ctrl+d")
+    terminal.finish()
+    assert "  │ ✓ read a.txt" in start("-c").see("Finished").lines

@@ -8,6 +8,7 @@ from pith.term.syntax import highlight_start
 from pith.term.text import clean
 from pith.term.theme import Theme
 
+_HUGE = 12_000  # characters in one block
 _LONGEST_HOLD = 60  # lines of code that may wait for the end of their string or comment
 _LONGEST_HIGHLIGHTED = 4000  # bytes of a block that is still drawn anew on every frame
 
@@ -23,6 +24,7 @@ class MarkdownStream:
     def __init__(self) -> None:
         self._arrived: list[str] = []
         self._source = ""  # from the start of the first block that can still change
+        self._live: list[str] = []
         self._previous: Node | None = None
         self._mid_code = False  # the source is an open fence, whose earlier lines are already out
 
@@ -31,8 +33,16 @@ class MarkdownStream:
 
     def render(self, theme: Theme, width: int, final: bool = False) -> tuple[list[str], list[str]]:
         """The lines finished since the last call, and those that may yet change."""
-        source = (self._source + clean("".join(self._arrived))).encode(errors="replace")
+        arrived = "".join(self._arrived)
+        # A huge block is drawn again only when it has grown by a share, which keeps the total cost linear.
+        if not final and len(self._source) > _HUGE and len(arrived) < len(self._source) // 8:
+            return [], self._live
         self._arrived.clear()
+        finished, self._live = self._draw(self._source + clean(arrived), theme, width, final)
+        return finished, self._live
+
+    def _draw(self, text: str, theme: Theme, width: int, final: bool) -> tuple[list[str], list[str]]:
+        source = text.encode(errors="replace")
         painter, blocks = Painter(theme), parse(source)
         # Until a block's first line is whole, it may turn out to be more of the block before it.
         last_newline = source.rfind(b"\n")

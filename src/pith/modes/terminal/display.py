@@ -21,7 +21,7 @@ from pith.modes.terminal.transcript import Block, Fold, Transcript
 from pith.term.keys import Key
 from pith.term.terminal import Terminal
 
-_FRAME_SECONDS = 0.05
+FRAME_SECONDS = 0.05
 _LONGEST_HOLD = 3
 _TICK_SECONDS = 0.1  # for spinners and timers
 _PAINTING_SHARE = 0.04  # of the processor's time: costly frames come less often
@@ -107,7 +107,7 @@ class Display:
         self.terminal.screen.paint(*self._compose())
         now = self._loop.time()
         self._next_frame = now + min(
-            0.25, max(_FRAME_SECONDS, (time.thread_time() - started) / _PAINTING_SHARE)
+            0.25, max(FRAME_SECONDS, (time.thread_time() - started) / _PAINTING_SHARE)
         )
         if self.activity.moving and not self.dialogs:
             self._paint_at(max(self._next_frame, now + _TICK_SECONDS))

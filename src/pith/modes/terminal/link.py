@@ -10,7 +10,7 @@ from pith import api
 from pith.modes.terminal.blocks import Drawn, Notice
 from pith.modes.terminal.calls import Shell
 from pith.modes.terminal.commands import RENDERERS, own_commands
-from pith.modes.terminal.display import Display
+from pith.modes.terminal.display import FRAME_SECONDS, Display
 from pith.modes.terminal.narrator import Narrator
 from pith.modes.terminal.ui import TerminalUI
 
@@ -30,6 +30,7 @@ class Link:
     def attach(self, agent: api.Agent) -> None:
         self.agent = self._display.footer.agent = self._display.composer.agent = agent
         agent.hooks.listen(self._hear)
+        agent.client.transport.pace = FRAME_SECONDS / 2  # reading more often than we paint only costs
         self._arrive(agent, "startup")
         self._following = asyncio.create_task(self._display.follow_theme_file())
         self._display.composer.suggest()
