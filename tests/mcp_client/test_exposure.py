@@ -176,3 +176,15 @@ def test_the_stateless_protocol(home):
       while (!await describeTool("mcp__pinned__grown")) await tools.bash({command: "sleep 0.05"});
       return versions.map(result => result.structuredContent.result)"""
     assert value(home, code) == ["2025-11-25", "2026-07-28", "2026-07-28"]
+
+
+def test_reload_stops_servers_and_reads_the_file_again(home, model, odd):
+    configure(home, odd=odd.entry(exposure="direct"))
+
+    def rename(request):
+        configure(home, renamed=odd.entry(exposure="direct"))
+        return "ok"
+
+    model.script(rename, "ok")
+    home.run("-p", "one", "/reload", "two")
+    assert [name for name in model.requests[-1].tools if name.endswith("echo")] == ["mcp__renamed__echo"]

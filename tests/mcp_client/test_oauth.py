@@ -1,12 +1,17 @@
 """Bearer tokens and OAuth, against the SDK's own authorization server."""
 
 import json
+import re
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 from urllib.request import urlopen
 
 import pytest
 from support.mcp import SERVERS, configure, free_port, script
+from support.terminal import Terminal
 
 WHOAMI = "return (await tools.mcp__notes__whoami()).content[0].text"
 
@@ -116,3 +121,13 @@ def test_bearer_tokens_and_provider_credentials(home, model, url):
     assert "/login scripted" in other["error"]
     assert "HTTP 404" in page["error"]
     assert "not-this-one" not in done.stdout + done.stderr
+
+
+def test_the_redirect_can_be_pasted_from_another_machine(home, url):
+    with closing(Terminal(home, "mcp", "login", "notes", columns=500, env={"BROWSER": "true"})) as terminal:
+        address = urlsplit(re.search(r"http\S+", terminal.see("Or paste").text)[0])
+        with closing(HTTPConnection(address.netloc)) as browser:
+            browser.request("GET", f"{address.path}?{address.query}")
+            terminal.submit(browser.getresponse().getheader("Location"))
+        assert terminal.finish() == 0
+        assert "notes: connected" in terminal.text

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pith.api import Agent, Extension, Pick, Proceed, Run, Shutdown
+from pith.api import Agent, Extension, Pick, Proceed, Run, Shutdown, ToolExecutionEnd
 from pith.bundled.mcp.hub import hub_of
+from pith.bundled.mcp.server import import_sdk
 
 ext = Extension()
 
@@ -25,6 +26,13 @@ async def detach(agent: Agent, event: Shutdown) -> None:
 async def prepare(agent: Agent, run: Run, proceed: Proceed[Run, None]) -> None:
     await hub_of(agent).prepare_first_run()
     await proceed(run)
+
+
+@ext.on(ToolExecutionEnd)
+def get_ready(agent: Agent, event: ToolExecutionEnd) -> None:
+    """The model has just looked up an MCP tool: import the SDK while it writes the call."""
+    if event.tool_name in ("codemode", "tool_search") and "mcp__" in event.result.text:
+        import_sdk()
 
 
 @ext.command

@@ -35,6 +35,8 @@ class Hub:
             self.read_configuration()
             for problem in (*self.configuration.errors, *self.configuration.warnings):
                 agent.ui.notify(problem, "warning")
+            if reachable := self.reachable(agent):
+                agent.inventory["MCP"] = [server.name for server in reachable]
         self._agents.append(agent)
         for server in self.servers.values():
             self._publish_to(agent, server)

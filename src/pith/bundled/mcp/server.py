@@ -26,6 +26,11 @@ State = Literal["disabled", "idle", "connecting", "connected", "failed", "needs-
 _RETRY_PAUSES = (0.25, 1.0)
 
 
+def import_sdk() -> asyncio.Future[Any]:
+    """In a thread, since it takes most of a second."""
+    return asyncio.get_running_loop().run_in_executor(None, import_module, "pith.bundled.mcp.connection")
+
+
 class Server:
     """`on_change` is called when its listing has changed."""
 
@@ -175,7 +180,7 @@ class Server:
         process = None if entry.url else await start_process(entry, self.agent.config.cwd, values)
         started: _Closable | None = process
         try:
-            await asyncio.to_thread(import_module, "pith.bundled.mcp.connection")
+            await import_sdk()
             from pith.bundled.mcp.connection import Connection
 
             started = connection = Connection(self, process, values)
