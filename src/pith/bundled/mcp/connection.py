@@ -220,7 +220,8 @@ async def _mend_schemas(message: Any, call_next: Callable[[Any], Awaitable[Json]
     for tool in result.get("tools", ()) if message.method == "tools/list" else ():
         # For one schema that leaves out its type, the SDK would refuse the whole list.
         given = {key: value for key, value in (tool.get("inputSchema") or {}).items() if value is not None}
-        schema = tool["inputSchema"] = {"type": "object", "properties": {}} | given
+        schema: Json = {"type": "object", "properties": {}, **given}
+        tool["inputSchema"] = schema
         # Generated schemas list parameters that have a default as required, though the server fills them in.
         for name, parameter in schema["properties"].items():
             if isinstance(parameter, dict) and "default" in parameter and name in schema.get("required", ()):

@@ -143,7 +143,7 @@ class Server:
         task = self._connecting = self._connecting or _quiet_task(self._connect_with_retries())
         await asyncio.wait([task])  # it goes on for other callers if this one is cancelled
         if task.cancelled():
-            raise ServerError("was stopped while it started")
+            raise ServerError("had not finished starting when it was stopped")
         return task.result()
 
     async def _connect_with_retries(self) -> Connection:
