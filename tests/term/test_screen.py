@@ -56,3 +56,12 @@ def test_only_the_changed_line_is_written_and_in_one_synchronized_piece():
     _, update = written
     assert "changed" in update and "first" not in update and "third" not in update
     assert update.startswith("\x1b[?2026h") and update.endswith("\x1b[?2026l")
+
+
+def test_a_terminal_that_measures_emoji_differently_keeps_no_residue_and_the_right_cursor():
+    emulator = Emulator(10, 2)
+    screen = Screen(pyte.Stream(emulator).feed, 10, 2)
+    screen.paint([], ["0123456789"])
+    screen.paint([], [f"abcdefgh❤️{CURSOR}"])  # two columns to us, one to pyte
+    assert emulator.buffer[0][9].data == " "
+    assert emulator.cursor.x == 9

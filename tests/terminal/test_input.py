@@ -62,7 +62,7 @@ def test_history_lasts_across_sessions_and_can_be_searched(start, home, model):
 
 
 def test_ctrl_g_edits_in_the_users_editor(start):
-    terminal = start(env={"EDITOR": "perl -pi -e s/draft/final/"})
+    terminal = start(env={"EDITOR": "sed -i.bak s/draft/final/"})
     terminal.type("a draft")
     terminal.press("ctrl+g")
     terminal.editing("a final")

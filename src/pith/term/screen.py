@@ -33,7 +33,8 @@ class Screen:
         """Print `finished` for good, and show `live` below it. What outgrows the screen loses its top."""
         tail = list(live[-self.rows :]) or [""]
         cursor = _take_cursor(tail)
-        row, column = cursor or (len(tail) - 1, 0)
+        row, before = cursor or (len(tail) - 1, "")
+        column = width_of(before)
         if not finished and tail == self._live and (row, column) == (self._row, self._column):
             return
         if has_raw := any(isinstance(line, Raw) for line in finished):
@@ -45,7 +46,7 @@ class Screen:
                 out += self._go(index), self._draw(line)
         if len(lines) < len(self._live):
             out += self._go(len(lines)), _ERASE_DOWN
-        out += self._go(len(finished) + row), f"\x1b[{column}C" * bool(column), "\x1b[?25h" * bool(cursor)
+        out += self._go(len(finished) + row), _past(before, column), "\x1b[?25h" * bool(cursor)
         self._write("".join(out) + _END)
         self._live, self._row, self._column, self._prelude = tail, row, column, ""
         self._height = min(self._height - len(finished), self.rows)
@@ -86,18 +87,21 @@ class Screen:
     def _draw(self, line: str) -> str:
         if isinstance(line, Raw):
             return f"\x1b[?7h{line}\x1b[?7l"
-        line = only_styles(line)
-        width = width_of(line)
-        if width > self.columns:
-            line = truncate(line, self.columns, "")
+        line = truncate(only_styles(line), self.columns, "")
         close = "\x1b]8;;\x1b\\" * ("\x1b]8" in line) + RESET * ("\x1b" in line)
-        return line + close + "\x1b[K" * (width < self.columns)
+        return f"\x1b[K{line}{close}"
 
 
-def _take_cursor(lines: list[str]) -> tuple[int, int] | None:
+def _take_cursor(lines: list[str]) -> tuple[int, str] | None:
+    """Remove the marker, and give its row and the text before it."""
     for row, line in enumerate(lines):
         before, marker, after = line.partition(CURSOR)
         if marker:
             lines[row] = before + after
-            return row, width_of(before)
+            return row, before
     return None
+
+
+def _past(text: str, width: int) -> str:
+    """Move over text that is on screen. Terminals differ on how wide emoji are, so they are rewritten."""
+    return only_styles(text) + RESET if max(text, default="") > "\u2fff" else f"\x1b[{width}C" * bool(width)
