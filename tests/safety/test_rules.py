@@ -17,7 +17,7 @@ def verdict(tmp_path):
         rules = [Rule(text, kind) for kind, texts in lists.items() for text in texts]
         judge = Judge(rules, str(tmp_path), lambda path: os.path.normpath(tmp_path / path), review=review)
         found = judge.objections(
-            ToolCall("1", name, arguments, "read" if name == "read" else "execute", print)
+            ToolCall("1", name, arguments, "read" if name in ("read", "lsp") else "execute", print)
         )
         return max((objection.verdict for objection in found), default="allow")
 
@@ -189,6 +189,9 @@ def test_paths_are_resolved_first(verdict, tmp_path):
     (tmp_path / "src" / "out").symlink_to(tmp_path.parent)
     for path in (".env", "a/b/.env.local", "src/../.env", str(tmp_path / ".env"), "innocent", ".ENV"):
         assert verdict("edit", path=path, deny=["write(.env*)"]) == "deny", path
+    assert verdict("ls", deny=["ls"]) == "deny"
+    assert verdict("lsp", path="innocent", deny=["read(.env)"]) == "deny"
+    assert verdict("mcp__files__put", path=".env", deny=["write(.env)"]) == "deny"
     assert verdict("write", path="env", deny=["write(.env*)"]) == "allow"
     assert verdict("grep", path="src/a", deny=[f"read({tmp_path}/src)"]) == "deny"
     for path, expected in [

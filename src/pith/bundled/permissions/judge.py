@@ -56,6 +56,9 @@ class Judge:
             found = [
                 _weigh(rules, call.name, review=self._review and call.effect != "read" and not delegates)
             ]
+            if isinstance(path, str):
+                kind = "read" if call.effect == "read" else "write"
+                found.append(self._of_path([kind], self._resolve(path), review=False))
         return [objection for objection in found if objection]
 
     def _for(self, *tools: str) -> list[Rule]:

@@ -43,10 +43,12 @@ class Rule:
 
     def matches_path(self, path: str, project: str) -> bool:
         """As in .gitignore. `path` is absolute, with any links in it still unresolved."""
+        if not self.text.rstrip().endswith(")"):
+            return True
         real, project = os.path.realpath(path), os.path.realpath(project)
         pattern = os.path.expanduser(self.pattern).rstrip("/") or "/"
         if self.verdict == "allow":
-            return self.text.strip()[-1] != ")" or _matches(pattern, real, project, anywhere=False)
+            return _matches(pattern, real, project, anywhere=False)
         # A name counts whether it is a link or what a link leads to.
         paths = {real, path, os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))}
         patterns = {pattern, "." + pattern} if pattern.startswith("/") else {pattern}
