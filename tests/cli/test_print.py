@@ -203,3 +203,12 @@ def test_ctrl_c_at_a_key_prompt_saves_nothing_and_restores_echo(home):
     assert not (home.agent_dir / "auth.json").exists()
     os.close(master)
     os.close(slave)
+
+
+def test_a_signal_ends_a_run_whose_reader_has_stalled(home):
+    home.model.script(Reply("word " * 50_000, chunk=5))
+    process = home.start("--mode", "json", "go")
+    while b"text_delta" not in process.stdout.readline():
+        pass
+    process.terminate()
+    assert process.wait(30) in (128 + signal.SIGTERM, -signal.SIGALRM)

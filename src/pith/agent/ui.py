@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -89,7 +90,8 @@ class UI:
 
     def notify(self, message: str, level: Level = "info") -> None:
         prefix = "" if level == "info" else f"{level.capitalize()}: "
-        print(prefix + printable(message), file=sys.stderr, flush=True)
+        with suppress(OSError):  # A log on a full disk must not end the run.
+            print(prefix + printable(message), file=sys.stderr, flush=True)
 
     def progress(self, key: str, label: str | None, fraction: float | None = None) -> None:
         """Show how far some work is; a None label ends it."""

@@ -83,6 +83,8 @@ def _run_mode(argv: list[str], parsed: arguments.Parsed) -> int:
     flags, words, _ = parsed
     interactive = os.isatty(0) and os.isatty(1) and not flags.get("print")
     mode = _MODES.get(flags.get("mode", ""), "terminal" if interactive else "print")
+    if mode == "acp" and words[:1] == ["auth"]:  # An editor appends its sign-in to the configured command.
+        return _run_subcommand("auth", words[1:], flags)
     if mode in ("rpc", "acp") and words:
         raise arguments.UsageError(f"--mode {mode} takes its prompts on standard input, not as arguments")
     if mode != "terminal" and flags.get("resume"):

@@ -1,16 +1,18 @@
 """Running the main task so that a signal ends it in good order."""
 
 import asyncio
-import os
 import signal
 from collections.abc import Coroutine
 from typing import Any
 
-_GRACE_SECONDS = 10
+_GRACE_SECONDS = 5
 
 
 def run(main: Coroutine[Any, Any, int]) -> int:
-    """The first signal cancels `main`, whose clean-up kills running commands. The second exits at once."""
+    """The first signal cancels `main`, whose clean-up kills running commands.
+
+    A second one, or a clean-up that takes too long, breaks into whatever blocks, and leaves it one second.
+    """
     received: list[int] = []
 
     async def supervise() -> int:
@@ -20,9 +22,12 @@ def run(main: Coroutine[Any, Any, int]) -> int:
         def stop(number: int, frame: object) -> None:
             # A closing terminal can send SIGHUP twice, which is no sign of impatience.
             if received and number != signal.SIGHUP:
-                os._exit(128 + number)
+                signal.signal(signal.SIGALRM, signal.SIG_DFL)
+                signal.alarm(1)
+                raise SystemExit(128 + received[0])
             if not received:
                 received.append(number)
+                signal.signal(signal.SIGALRM, stop)
                 signal.alarm(_GRACE_SECONDS)
                 if not loop.is_closed():
                     loop.call_soon_threadsafe(task.cancel)

@@ -1,14 +1,17 @@
-"""Standard output as a stream of JSON lines, for the JSON and RPC modes."""
+"""Standard input and output as streams of JSON lines."""
 
 import asyncio
 import os
 import select
 import signal
 import sys
+from collections.abc import AsyncIterator
 from typing import Any
 
 from pith.types.events import Event, LocalEvent
 from pith.types.json import encode
+
+MAX_LINE_BYTES = 128 << 20
 
 
 def claim_stdout() -> int:
@@ -69,3 +72,19 @@ async def read_available(descriptor: int, size: int) -> bytes:
         finally:
             loop.remove_reader(descriptor)
     return os.read(descriptor, size)
+
+
+async def read_lines() -> AsyncIterator[bytes | None]:
+    """Split on LF alone. None stands for a line that was too long."""
+    pieces: list[bytes] = []
+    size = 0
+    while chunk := await read_available(0, 1 << 18):
+        *ends, start = chunk.split(b"\n")
+        for end in ends:
+            yield b"".join([*pieces, end]) if size <= MAX_LINE_BYTES else None
+            pieces, size = [], 0
+        size += len(start)
+        if size <= MAX_LINE_BYTES:
+            pieces.append(start)
+        await asyncio.sleep(0)
+    yield b"".join(pieces) if size <= MAX_LINE_BYTES else None

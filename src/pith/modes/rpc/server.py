@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator
 from functools import cache
 from typing import Any
 
@@ -11,11 +10,10 @@ import msgspec
 from pith.agent.launch import Launch
 from pith.agent.signature import Signature
 from pith.api import ANY, PithError, decode, explain
-from pith.modes.records import RecordWriter, read_available
+from pith.modes.records import MAX_LINE_BYTES, RecordWriter, read_lines
 from pith.modes.rpc.commands import NO_DATA, Commands
 from pith.modes.rpc.ui import RpcUI
 
-MAX_LINE_BYTES = 128 << 20
 # A command waits this long for the one before it, so a slow one cannot hold up `abort`.
 _ORDER_SECONDS = 0.25
 _SLOW = ("bash", "compact")
@@ -50,24 +48,8 @@ async def run(launch: Launch) -> int:
     return 0
 
 
-async def _lines() -> AsyncIterator[bytes | None]:
-    """Split on LF alone. None stands for a line that was too long."""
-    pieces: list[bytes] = []
-    size = 0
-    while chunk := await read_available(0, 1 << 18):
-        *ends, start = chunk.split(b"\n")
-        for end in ends:
-            yield b"".join([*pieces, end]) if size <= MAX_LINE_BYTES else None
-            pieces, size = [], 0
-        size += len(start)
-        if size <= MAX_LINE_BYTES:
-            pieces.append(start)
-        await asyncio.sleep(0)
-    yield b"".join(pieces) if size <= MAX_LINE_BYTES else None
-
-
 async def _read(records: RecordWriter, ui: RpcUI, requests: asyncio.Queue[Request | None]) -> None:
-    async for line in _lines():
+    async for line in read_lines():
         if line is not None and not line.strip():
             continue
         try:
