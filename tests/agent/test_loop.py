@@ -213,3 +213,27 @@ async def test_many_agents_in_one_process_share_nothing(model, tmp_path):
     model.otherwise = answer
     done = await asyncio.gather(*map(work, range(20)))
     assert done == [(f"did task {number}", f"task {number}") for number in range(20)]
+
+
+def test_an_extension_that_exits_does_not_take_pith_down(home):
+    source = """import sys
+from pith.api import Extension, ToolCall, TurnEnd
+ext = Extension()
+ext.on(TurnEnd)(lambda agent, event: sys.exit(5))
+ext.around(ToolCall)(lambda agent, call, proceed: sys.exit(5))
+"""
+    (result,) = home.tool(call("bash", command="true"), arguments=["-e", home.write("exits.py", source)])
+    assert result.endswith("exits.py:5: SystemExit: 5")
+
+
+@pytest.mark.parametrize(
+    ("misuse", "advice"),
+    [
+        (lambda ext: ext.on(ToolCall), "use ext.around"),
+        (lambda ext: ext.around(MessageEnd), "use ext.on"),
+        (lambda ext: ext.tool(name="bad name!")(lambda: None), "letters, digits"),
+    ],
+)
+def test_a_misdeclared_extension_is_told_how_to_mend_it(misuse, advice):
+    with pytest.raises(PithError, match=advice):
+        misuse(Extension())

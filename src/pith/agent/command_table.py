@@ -6,7 +6,7 @@ import os
 import re
 from typing import TYPE_CHECKING, Any
 
-from pith.agent.hooks import blame
+from pith.agent.hooks import FAULTS, blame
 from pith.types.errors import PithError
 
 if TYPE_CHECKING:
@@ -66,5 +66,5 @@ class CommandTable:
             return await command.call(self._agent, arguments)
         except (PithError, OSError):
             raise
-        except (Exception, SystemExit) as error:
+        except FAULTS as error:
             raise PithError(blame(command.function, error)) from error

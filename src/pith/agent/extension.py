@@ -10,10 +10,11 @@ from msgspec import Struct
 from pith.agent.command import Command
 from pith.agent.hooks import Hook
 from pith.agent.tool import Tool, function_tool
+from pith.types.errors import PithError
+from pith.types.events import Event
 
 if TYPE_CHECKING:
     from pith.agent.agent import Agent
-    from pith.types.events import Event
 
 F = TypeVar("F", bound=Callable[..., Any])
 Op = TypeVar("Op")
@@ -62,6 +63,8 @@ class Extension:
 
     def on(self, event: type[Event]) -> Callable[[F], F]:
         """Observe an event with `(agent, event)`, sync or async. A failure is reported and passed over."""
+        if not _is_event(event):
+            raise PithError(f"ext.on takes an event type, not {event!r}. For an operation, use ext.around")
         return _decorator(lambda found: self.hooks.append(Hook(event, found)))
 
     def around(self, operation: type, *, order: int = 0) -> Callable[[F], F]:
@@ -69,6 +72,10 @@ class Extension:
 
         A lower `order` is further out: -100 sees results last, and 100 sees operations last.
         """
+        if _is_event(operation) or not isinstance(operation, type):
+            raise PithError(
+                f"ext.around takes an operation type, not {operation!r}. For an event, use ext.on"
+            )
         return _decorator(lambda found: self.hooks.append(Hook(operation, found, order)))
 
     def setup(self, function: F) -> F:
@@ -101,11 +108,15 @@ class Extension:
 
     def flag(self, name: str, help: str, default: bool | str | None = False) -> None:
         """Add `--NAME`: a switch, or with a string or None as default, an option. See `agent.flags`."""
-        self.flags[name] = Flag(help, default)
+        self.flags[name.lstrip("-")] = Flag(help, default)
 
     def provider(self, name: str, config: dict[str, Any]) -> None:
         """Add a provider, described as in models.json."""
         self.providers[name] = config
+
+
+def _is_event(subject: object) -> bool:
+    return isinstance(subject, type) and issubclass(subject, Event)
 
 
 def _decorator(register: Callable[[Any], object], function: Any = None) -> Callable[[F], F]:

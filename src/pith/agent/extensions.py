@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pith.agent.extension import Extension, Renderer
-from pith.agent.hooks import blame, blame_file
+from pith.agent.hooks import FAULTS, blame, blame_file
 from pith.types.errors import PithError
 from pith.types.events import SessionStart
 
@@ -83,7 +83,7 @@ class Extensions:
                     text = compose(self._agent)
                     text = await text if inspect.isawaitable(text) else text
                     found.update({name: text} if isinstance(text, str) else text or {})
-                except Exception as error:
+                except FAULTS as error:
                     if loaded.name.startswith("builtin:"):
                         raise
                     self._agent.ui.notify(blame(compose, error), "error")
@@ -108,7 +108,7 @@ class Extensions:
         started = time.perf_counter()
         try:
             step(source, loaded)
-        except (Exception, SystemExit) as error:
+        except FAULTS as error:
             if source.builtin:
                 raise
             loaded.error = blame_file(source.name, error)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 Op = TypeVar("Op")
 Result = TypeVar("Result")
 
+FAULTS = (Exception, SystemExit)  # what an extension may raise without taking pith down
+
 
 class Hook(Struct, frozen=True):
     """`subject` is an event or operation type. Among wrappers, a lower `order` is further out."""
@@ -96,7 +98,7 @@ class Hooks:
         for hook in observers:
             try:
                 pending = hook.function(self._agent, event)
-            except Exception as error:
+            except FAULTS as error:
                 self._report(hook, event, error)
                 continue
             if asyncio.iscoroutine(pending):
@@ -129,16 +131,16 @@ class Hooks:
             return await hook.function(self._agent, operation, proceed)
         except (PithError, OSError):
             raise
-        except Exception as error:
+        except FAULTS as error:
             raise PithError(blame(hook.function, error)) from error
 
     async def _finish(self, hook: Hook, event: Event, pending: Awaitable[object]) -> None:
         try:
             await pending
-        except Exception as error:
+        except FAULTS as error:
             self._report(hook, event, error)
 
-    def _report(self, hook: Hook, event: Event, error: Exception) -> None:
+    def _report(self, hook: Hook, event: Event, error: BaseException) -> None:
         # Listeners only: an observer that fails on every event must not be told of its own failure.
         failure = ExtensionError(file_of(hook.function), type(event).__name__, blame(hook.function, error))
         for listener in self._listeners:

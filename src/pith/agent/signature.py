@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 
 import msgspec
 
+from pith.types.errors import PithError
+
 _SUPPLIED = ("agent", "call")  # passed by pith, by name, to a function that asks for them
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
@@ -108,6 +110,11 @@ def _schema(annotation: Any, definitions: dict[str, Any], inside: tuple[type, ..
         hints = get_type_hints(annotation, include_extras=True)
         fields = [(f.encode_name, hints[f.name], f.required) for f in msgspec.structs.fields(annotation)]
         return _object(fields, definitions, (*inside, annotation))
-    schema = msgspec.json.schema(annotation)
+    try:
+        schema = msgspec.json.schema(annotation)
+    except TypeError:
+        raise PithError(
+            f"A model cannot send a {annotation!r}: use str, numbers, lists or a Struct"
+        ) from None
     definitions.update(schema.pop("$defs", {}))
     return schema

@@ -12,6 +12,7 @@ import msgspec
 
 from pith.agent.operations import Effect, ToolCall
 from pith.agent.signature import Signature
+from pith.types.errors import PithError
 from pith.types.json import encode
 from pith.types.messages import Image, Text, ToolResult, ToolSpec
 
@@ -40,6 +41,11 @@ class Tool(msgspec.Struct, frozen=True):
     check: Callable[[Arguments], object] | None = None  # raises ValueError; default: the JSON Schema
     preview: Callable[[Agent, ToolCall], Awaitable[str]] | None = None  # the change, as a unified diff
     builtin: bool = False
+
+    def __post_init__(self) -> None:
+        plain = self.name.replace("_", "a").replace("-", "a")
+        if not (plain.isascii() and plain.isalnum() and len(plain) <= 64):
+            raise PithError(f"A tool's name is up to 64 letters, digits, `_` and `-`, not {self.name!r}")
 
     @property
     def spec(self) -> ToolSpec:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from pith.agent.hooks import blame
+from pith.agent.hooks import FAULTS, blame
 from pith.agent.namespace import Namespace
 from pith.agent.nested import NestedCalls
 from pith.agent.operations import ToolCall
@@ -170,7 +170,7 @@ class Toolbox:
             return await tool.run(self._agent, call)
         except (PithError, OSError) as error:
             return error_result(explain(error))
-        except (Exception, SystemExit) as error:
+        except FAULTS as error:
             return error_result(blame(inspect.unwrap(tool.run), error))
         except asyncio.CancelledError:
             task = asyncio.current_task()

@@ -152,6 +152,7 @@ def _options(extra: Mapping[str, "Flag"]) -> dict[str, dict[str, dict[str, Any]]
     added = {
         f"--{name}": _switch(flag.help) if isinstance(flag.default, bool) else _value("VALUE", flag.help)
         for name, flag in extra.items()
+        if not any(f"--{name}" in names.split() for group in OPTIONS.values() for names in group)
     }
     return OPTIONS | {"extensions": added}
 

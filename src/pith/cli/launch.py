@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pith.agent.extension import Flag
+from pith.agent.hooks import FAULTS
 from pith.api import UI, Agent, Cancelled, Choice, Input
 from pith.cli import arguments
 from pith.cli.first_prompt import gather_prompts
@@ -65,7 +66,7 @@ def extension_flags(config: Config, flags: dict[str, Any], sources: Sources) -> 
     for source in sources.find(config, flags):
         if not source.builtin:
             # A broken one is reported when the agent loads it.
-            with contextlib.suppress(Exception):
+            with contextlib.suppress(*FAULTS):
                 found |= source.load().flags
     return found
 

@@ -24,7 +24,7 @@ def run(main: Coroutine[Any, Any, int]) -> int:
             if received and number != signal.SIGHUP:
                 signal.signal(signal.SIGALRM, signal.SIG_DFL)
                 signal.alarm(1)
-                raise SystemExit(128 + received[0])
+                raise KeyboardInterrupt
             if not received:
                 received.append(number)
                 signal.signal(signal.SIGALRM, stop)
@@ -39,5 +39,5 @@ def run(main: Coroutine[Any, Any, int]) -> int:
 
     try:
         return asyncio.run(supervise())
-    except asyncio.CancelledError:
+    except (asyncio.CancelledError, KeyboardInterrupt):
         return 128 + (received[0] if received else signal.SIGINT)
