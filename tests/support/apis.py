@@ -158,14 +158,14 @@ def sse(*events):
     return b"".join(map(one, events))
 
 
-def frame(kind, body, message_type="event"):
+def frame(kind, body, message_type="event", headers=None):
     """One frame of Amazon's event stream."""
     fields = {
         f":{message_type}-type": kind,
         ":content-type": "application/json",
         ":message-type": message_type,
     }
-    headers = b"".join(
+    headers = headers or b"".join(
         bytes([len(name)]) + name.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
         for name, value in fields.items()
     )

@@ -5,14 +5,15 @@ class EventStream:
     def __init__(self) -> None:
         self._unfinished: list[bytes] = []  # the pieces of a line whose end has not come
         self._data: list[bytes] = []
+        self._bom = b"\xef\xbb\xbf"  # which only the first line can have
 
     def feed(self, chunk: bytes) -> list[bytes]:
         lines, newline, rest = chunk.rpartition(b"\n")
         if not newline:
             self._unfinished.append(rest)
             return []
-        lines = b"".join([*self._unfinished, lines, newline]).removeprefix(b"\xef\xbb\xbf")
-        self._unfinished = [rest]
+        lines = b"".join([*self._unfinished, lines, newline]).removeprefix(self._bom)
+        self._unfinished, self._bom = [rest], b""
         events = []
         data = self._data
         for line in lines.splitlines():

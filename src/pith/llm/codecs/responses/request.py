@@ -115,7 +115,7 @@ def _reply(turn: Turn) -> list[Json]:
 def _message(block: Text, with_id: bool) -> Json:
     stored = _stored(block.text_signature) or {"id": block.text_signature}
     item = present(type="message", role="assistant", phase=stored.get("phase"))
-    if not (with_id and _is_item_id(stored.get("id") or "")):
+    if not (with_id and _is_item_id(stored.get("id"))):
         return item | {"content": block.text}
     content = [{"type": "output_text", "text": block.text, "annotations": []}]
     return item | {"id": stored["id"], "status": "completed", "content": content}
@@ -134,8 +134,8 @@ def _call(block: ToolUse, with_id: bool) -> Json:
     )
 
 
-def _is_item_id(text: str) -> bool:
-    return len(text) <= 64 and is_plain(text)
+def _is_item_id(text: object) -> bool:
+    return isinstance(text, str) and len(text) <= 64 and is_plain(text)
 
 
 def _stored(signature: str | None) -> Json:

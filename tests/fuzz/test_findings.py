@@ -1,0 +1,25 @@
+"""Inputs with which scripts/fuzz.py once broke a parser."""
+
+import pytest
+from fuzz.targets import TARGETS
+
+FINDINGS = [
+    ("sse", b"\n\xef\xbb\xbfdata:"),
+    (
+        "openai-responses",
+        b'{"type":"response.output_item.done","item":{"type":"message","id":[{}],"content":[{"text":"H"}]}}\n'
+        b'{"type":"response.completed","response":{}}',
+    ),
+]
+
+
+@pytest.mark.parametrize("target, data", FINDINGS)
+def test_what_fuzzing_found_stays_mended(target, data):
+    TARGETS[target][0](data)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_target_holds_for_its_seeds(target):
+    check, seeds = TARGETS[target]
+    for seed in seeds:
+        check(seed)
