@@ -67,6 +67,22 @@ def test_an_overflow_is_compacted_and_retried_once(home):
     assert (done.returncode, "Too long" in done.stderr) == (1, True)
 
 
+@pytest.mark.parametrize(
+    "silent, reason",
+    [
+        (Reply(calls=[call("bash", command="true")], usage={"prompt_tokens": 21_000}), "threshold"),
+        (Reply(finish="length", usage={"prompt_tokens": 19_990, "completion_tokens": 0}), "overflow"),
+    ],
+)
+def test_an_overflow_that_only_the_usage_shows_is_compacted(home, silent, reason):
+    home.configure_model(contextWindow=20_000)
+    home.model.otherwise = worker(["long " * 3000, silent, "recovered"])
+    events = home.events("one", "two")
+    assert [event["reason"] for event in events if event["type"] == "compaction_end"] == [reason]
+    assert "long long" not in home.model.requests[-1].raw.decode()
+    assert home.entries()[-1]["message"]["content"][0]["text"] == "recovered"
+
+
 def test_results_that_alone_outgrow_the_window_are_shortened(home):
     home.configure_model(contextWindow=8000)
     home.write("big.txt", "a line of text in a big file\n" * 1500)
