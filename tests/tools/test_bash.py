@@ -45,7 +45,7 @@ async def test_escapes_are_cleaned(use):
     ("flood", "complete"),
     [
         ("seq 5000", True),
-        ("seq 500000", True),
+        ("seq 2000000", True),
         ("yes 日本語 | tr -d '\\n' | head -c 3000000", True),
         ("head -c 300000 /dev/zero | tr '\\0' '\\377'", False),
         ("yes 0123456789 | head -c 300000000", False),
@@ -64,7 +64,7 @@ async def test_long_output_gives_head_tail_and_a_private_log(use, flood, complet
     for text in (result.text, log.read_text(), result.structured_content["output"]):
         assert text.startswith("first\n") and text.endswith("\nlast\n")
     assert [stat.S_IMODE(path.stat().st_mode) for path in (log, log.parent)] == [0o600, 0o700]
-    assert log.stat().st_size <= 17 << 20
+    assert log.stat().st_size <= 17 << 20 and list(log.parent.iterdir()) == [log]
     if complete:
         assert (await use("bash", command=f"({command}) | cmp - {log}")).text == "(no output)"
 
@@ -78,8 +78,9 @@ async def test_logs_expire(use):
 
 async def test_a_log_that_cannot_be_written_is_explained(home, use):
     home.write(home.agent_dir / "pith" / "logs", "in the way")
-    result = await use("bash", command="seq 5000")
-    assert "could not be saved" in result.text and result.text.endswith("5000\n")
+    result = await use("bash", command="seq 500000")
+    assert "could not be saved" in result.text
+    assert result.text.startswith("1\n2\n") and result.text.endswith("\n500000\n")
 
 
 def test_the_default_timeout_is_a_setting_and_kills_the_group(home):

@@ -17,7 +17,7 @@ def create_log(data_dir: str, suffix: str = ".log") -> BinaryIO:
         os.makedirs(path, 0o700, exist_ok=True)
     _expire(folder)
     path = os.path.join(folder, os.urandom(6).hex() + suffix)
-    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
+    return open(path, "x+b", opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
 def save_output(data_dir: str, data: bytes, suffix: str = ".log") -> str:

@@ -1,0 +1,105 @@
+"""What a model or a script gets of a command's output: both ends, and the path of a log."""
+
+from contextlib import suppress
+from typing import Any, BinaryIO
+
+from pith.api import explain
+from pith.api.workspace import create_log
+from pith.bundled.tools.limits import MAX_BYTES, MAX_LINES, count_lines, format_size, size_of, truncation
+from pith.bundled.tools.recording import Recording
+
+_FOR_SCRIPTS = 512 * 1024  # characters of each end
+_NOTE_ROOM = 500  # bytes, and a few lines, are left for the notes
+
+
+class Excerpt:
+    def __init__(self, recording: Recording, data_dir: str) -> None:
+        self.log_path: str | None = None
+        self._log_error: str | None = None
+        self._log: BinaryIO | None = None
+        self._data_dir = data_dir
+        self._lost = recording.lost
+        self._head = self._tail = ""  # the tail is the end of what follows the head
+        self._characters = self._bytes = self._newlines = 0
+        for text in recording.texts():
+            self._add(text)
+        if self._log:
+            with suppress(OSError):
+                self._log.close()
+
+    @property
+    def truncated(self) -> bool:
+        return self._bytes > MAX_BYTES or self._lines > MAX_LINES
+
+    @property
+    def _lines(self) -> int:
+        return self._newlines + ((self._tail or self._head)[-1:] not in ("", "\n"))
+
+    def for_model(self) -> tuple[str, dict[str, Any] | None]:
+        """The text, and the result's details."""
+        if not self.truncated:
+            return self._head, None
+        head = _first_lines(self._head, MAX_LINES // 5, MAX_BYTES // 5)
+        tail = last_lines(
+            self._head + self._tail, MAX_LINES - count_lines(head) - 8, MAX_BYTES - size_of(head) - _NOTE_ROOM
+        )
+        total = self._bytes + self._lost
+        lines = None if self._lost else self._lines
+        omitted = format_size(total - size_of(head + tail))
+        if lines and (count := lines - count_lines(head) - count_lines(tail)) > 0:
+            omitted = f"{count} lines, {omitted}"
+        if self._log_error:
+            place = f"The full output could not be saved: {self._log_error}"
+        else:
+            place = f"{'Full output' if lines else 'Log of its start and end'}: {self.log_path}"
+        head = head.removesuffix("\n")
+        text = f"{head}\n[… {omitted} omitted. {place} …]\n{tail}"
+        details = {"truncation": truncation(text, lines, total, by_lines=self._bytes <= MAX_BYTES)}
+        saved = {"fullOutputPath": self.log_path} if self.log_path else {"fullOutputError": self._log_error}
+        return text, details | saved
+
+    def for_scripts(self) -> dict[str, Any]:
+        if self._characters <= 2 * _FOR_SCRIPTS and not self._lost:
+            return {"output": self._head + self._tail, "truncated": False}
+        saved = (
+            {"full_output_path": self.log_path} if self.log_path else {"full_output_error": self._log_error}
+        )
+        return {"output": f"{self._head}\n[… omitted …]\n{self._tail}", "truncated": True, **saved}
+
+    def _add(self, text: str) -> None:
+        data = text.encode()
+        self._characters += len(text)
+        self._bytes += len(data)
+        self._newlines += data.count(b"\n")
+        earlier, room = self._head, _FOR_SCRIPTS - len(self._head)
+        self._head += text[:room]
+        self._tail = (self._tail + text[room:])[-_FOR_SCRIPTS:]
+        if self._log_error or not self.truncated:
+            return
+        try:
+            if self._log is None:
+                self._log = create_log(self._data_dir)
+                self._log.write(earlier.encode())
+            self._log.write(data)
+            self._log.flush()
+            self.log_path = self._log.name
+        except OSError as error:
+            self.log_path, self._log_error = None, explain(error)
+
+
+def _first_lines(text: str, lines: int, size: int) -> str:
+    text = text[:size].encode()[:size].decode(errors="ignore")
+    *whole, rest = text.split("\n", lines)
+    return "\n".join(whole) + "\n" if whole else rest
+
+
+def last_lines(text: str, lines: int = MAX_LINES, size: int = MAX_BYTES) -> str:
+    """Whole lines, unless that would waste most of the room."""
+    data = text[-size - 1 :].encode()
+    if len(data) > size:
+        data = data[-size:]
+        data = data[data.find(b"\n", 0, size // 2) + 1 :]
+    pieces = data.rsplit(b"\n", lines + data.endswith(b"\n"))
+    if len(pieces) > lines + data.endswith(b"\n"):
+        data = data[len(pieces[0]) + 1 :]
+    return data.decode(errors="ignore")
