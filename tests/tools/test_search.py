@@ -19,15 +19,15 @@ FILES = {
 IGNORED = ("x.log", "build/e.py", "src/generated.py")
 
 
-@pytest.fixture(params=["rg", "git", "neither"], autouse=True)
+@pytest.fixture(params=["rg fd", "git", ""], autouse=True)
 def project(request, home, monkeypatch, tmp_path):
     for name, text in (FILES | dict.fromkeys(IGNORED, "needle\n")).items():
         home.write(name, text)
     subprocess.run([program("git"), "init", "-q"], cwd=home.project, check=True)
     home.write(".git/notes", "needle\n")
     (tmp_path / "bin").mkdir()
-    if request.param != "neither":
-        (tmp_path / "bin" / request.param).symlink_to(program(request.param))
+    for name in request.param.split():
+        (tmp_path / "bin" / name).symlink_to(program(name))
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
 
 
@@ -44,6 +44,30 @@ async def test_find(use):
     assert await found("*.PY") == ["No files found"]
     assert (await use("find", pattern="*.py", limit=1)).details == {"resultLimitReached": 1}
     assert "not a valid glob" in (await found("{a"))[0]
+
+
+async def test_find_gives_empty_folders_and_links(home, use):
+    (home.project / "src/odd-empty").mkdir()
+    for name, target in (("odd-file", "a.py"), ("odd-folder", "src"), ("odd-broken", "absent")):
+        (home.project / name).symlink_to(target)
+    found = await use("find", pattern="odd-*")
+    assert found.text.split("\n") == ["odd-broken", "odd-file", "odd-folder", "src/odd-empty/"]
+    assert (await use("find", pattern="odd-*/")).text == "src/odd-empty/"
+
+
+async def test_ignore_rules_reach_down_from_the_repository_and_no_further(home, use):
+    home.write("../.gitignore", "*\n")  # as in a home folder that keeps its dotfiles in git
+    home.write(".git/info/exclude", "private.txt\n")
+    for name in ("x.log", "private.txt", "generated.py"):
+        home.write(f"src/deep/{name}", "needle\n")
+    assert (await use("find", pattern="*", path="src/deep")).text == "d.ts"
+    assert (await use("grep", pattern="^needle$", path="src")).text == "b c.py:1: needle"
+
+
+async def test_find_does_without_an_fd_that_fails(home, use, tmp_path):
+    (tmp_path / "bin/fd").unlink(missing_ok=True)
+    home.write(tmp_path / "bin/fd", "#!/bin/sh\necho unknown flag >&2; exit 2").chmod(0o755)
+    assert (await use("find", pattern="*.py")).text == "a.py\nsrc/b c.py"
 
 
 async def test_grep(use):

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pith.workspace.background import log_in_background
     from pith.workspace.base import Completed, Env, Launch, Stat, Workspace, WorkspaceWrapper
     from pith.workspace.images import image_type, load_image
-    from pith.workspace.listing import RG, file_batches, list_files
+    from pith.workspace.listing import find_paths, list_files, ripgrep
     from pith.workspace.local import LocalWorkspace
     from pith.workspace.log import LOG_LIMIT, create_log, save_output, shorten
     from pith.workspace.mask import MARKER, Mask, hide
@@ -22,7 +22,7 @@ else:
             "pith.workspace.base": "Completed Env Launch Stat Workspace WorkspaceWrapper",
             "pith.workspace.background": "log_in_background",
             "pith.workspace.images": "image_type load_image",
-            "pith.workspace.listing": "RG file_batches list_files",
+            "pith.workspace.listing": "find_paths list_files ripgrep",
             "pith.workspace.local": "LocalWorkspace",
             "pith.workspace.log": "LOG_LIMIT create_log save_output shorten",
             "pith.workspace.mask": "MARKER Mask hide",

@@ -2,36 +2,71 @@
 
 import asyncio
 import os
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from pith.types.errors import PithError
 from pith.workspace.base import Workspace
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-RG = ["rg", "--no-config", "--hidden", "--no-require-git", "--glob=!.git"]
+Rules = list[tuple[str, "GitIgnoreSpec"]]  # each with the folder that it rules, the nearest first
+
 # A repository's own configuration may name a program to run as its monitor.
 _GIT_FILES = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z"]
 
 
 async def list_files(workspace: Workspace, folder: str = ".") -> list[str]:
     """Paths relative to `folder`, in any order. Hidden files count; `.git` and ignored files do not."""
-    return [path async for batch in file_batches(workspace, folder) for path in batch]
-
-
-async def file_batches(workspace: Workspace, folder: str = ".") -> AsyncGenerator[list[str], None]:
-    """`list_files` as the files are found. To stop early, use `contextlib.aclosing`."""
     if await workspace.which("rg"):
-        async with workspace.spawn([*RG, "--files", "--null"], cwd=folder, merge_stderr=False) as process:
-            rest = b""
+        argv = [*await ripgrep(workspace, folder), "--files", "--null"]
+        return _names((await workspace.run(argv, cwd=folder)).stdout)
+    if await workspace.which("git") and (files := await _from_git(workspace, folder)):
+        return files
+    return [path async for path in _walk(workspace, folder, lambda path: not path.endswith("/"))]
+
+
+async def find_paths(
+    workspace: Workspace, folder: str, wanted: Callable[[str], object], in_name: str = ""
+) -> AsyncGenerator[str, None]:
+    """Like `list_files`, with links and folders (ending in `/`). Every wanted name contains `in_name`."""
+    if await workspace.which("fd"):
+        argv = ["fd", *await _ignore_flags(workspace, folder), "--exclude=.git", "--print0", "--color=never"]
+        argv += ["--fixed-strings", "--ignore-case", "--", in_name]
+        async with workspace.spawn(argv, cwd=folder, merge_stderr=False) as process:
+            rest, answered = b"", False
             async for chunk in process:
                 names, separator, rest = (rest + chunk).rpartition(b"\0")
-                yield _names(names + separator)
-    elif await workspace.which("git") and (files := await _from_git(workspace, folder)):
-        yield files
-    else:
-        yield await _walk(workspace, workspace.resolve(folder), "", [])
+                answered = True
+                for path in filter(wanted, (name.removeprefix("./") for name in _names(names + separator))):
+                    yield path
+            if answered or await process.wait() == 0:  # else it is too old for these flags
+                return
+    async for path in _walk(workspace, folder, wanted):
+        yield path
+
+
+async def ripgrep(workspace: Workspace, folder: str) -> list[str]:
+    """The start of an `rg` command that is run in `folder`."""
+    return ["rg", "--no-config", *await _ignore_flags(workspace, folder), "--glob=!.git"]
+
+
+async def _ignore_flags(workspace: Workspace, folder: str) -> list[str]:
+    """Inside a repository, --no-require-git would also obey the .gitignore of a repository around it."""
+    return ["--hidden"] if await _repository(workspace, folder) else ["--hidden", "--no-require-git"]
+
+
+async def _repository(workspace: Workspace, folder: str) -> str | None:
+    folder = workspace.resolve(folder)
+    with suppress(OSError, PithError):
+        while not await workspace.stat(os.path.join(folder, ".git")):
+            if folder == os.path.dirname(folder):
+                return None
+            folder = os.path.dirname(folder)
+        return folder
+    return None
 
 
 def _names(output: bytes) -> list[str]:
@@ -55,27 +90,45 @@ async def _from_git(workspace: Workspace, folder: str) -> list[str]:
 
 
 async def _walk(
-    workspace: Workspace, root: str, prefix: str, rules: "list[tuple[str, GitIgnoreSpec]]"
-) -> list[str]:
-    """`rules` holds each .gitignore above `prefix` with its own prefix, the nearest first."""
-    await asyncio.sleep(0)
-    folder = os.path.join(root, prefix)
-    try:
-        names = await workspace.entries(folder)
-        if ".gitignore" in names:
-            from pathspec import GitIgnoreSpec
-
-            lines = (await workspace.read(folder + ".gitignore")).decode("utf-8-sig", "replace").splitlines()
-            rules = [(prefix, GitIgnoreSpec.from_lines(lines)), *rules]
-    except OSError:
-        return []
-    files = []
-    for path in (prefix + name for name in names if name != ".git/"):
-        verdicts = (spec.check_file(path[len(base) :]).include for base, spec in rules)
-        if next((ignored for ignored in verdicts if ignored is not None), False):
+    workspace: Workspace, folder: str, wanted: Callable[[str], object]
+) -> AsyncGenerator[str, None]:
+    root = os.path.join(workspace.resolve(folder), "")
+    above = os.path.join(await _repository(workspace, root) or root, "")
+    rules = await _rules_in(workspace, above, ".git/info/exclude")
+    for name in root[len(above) :].split("/")[:-1]:
+        rules = await _rules_in(workspace, above) + rules
+        above += name + "/"
+    pending = [(root, rules)]
+    while pending:
+        await asyncio.sleep(0)
+        parent, rules = pending.pop()
+        try:
+            names = await workspace.entries(parent)
+        except (OSError, PithError):
             continue
-        if not path.endswith("/"):
-            files.append(path)
-        elif not os.path.islink(os.path.join(root, path[:-1])):
-            files += await _walk(workspace, root, path, rules)
-    return files
+        if ".gitignore" in names:
+            rules = await _rules_in(workspace, parent) + rules
+        for path in (parent + name for name in names if name not in (".git", ".git/")):
+            if path.endswith("/") and os.path.islink(path[:-1]):
+                path = path[:-1]
+            is_wanted = wanted(path[len(root) :])
+            if (is_wanted or path.endswith("/")) and not _ignored(path, rules):
+                if is_wanted:
+                    yield path[len(root) :]
+                if path.endswith("/"):
+                    pending.append((path, rules))
+
+
+async def _rules_in(workspace: Workspace, folder: str, name: str = ".gitignore") -> Rules:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        lines = (await workspace.read(folder + name)).decode("utf-8-sig", "replace").splitlines()
+    except (OSError, PithError):
+        return []
+    return [(folder, GitIgnoreSpec.from_lines(lines))]
+
+
+def _ignored(path: str, rules: Rules) -> bool:
+    verdicts = (spec.check_file(path[len(folder) :]).include for folder, spec in rules)
+    return next((ignored for ignored in verdicts if ignored is not None), False)

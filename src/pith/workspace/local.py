@@ -49,7 +49,7 @@ class LocalWorkspace(Workspace):
 
     async def entries(self, path: str) -> list[str]:
         with os.scandir(self.resolve(path)) as found:
-            return [entry.name + "/" if os.path.isdir(entry) else entry.name for entry in found]
+            return [entry.name + "/" if _is_folder(entry) else entry.name for entry in found]
 
     def launch(self, argv: Sequence[str], cwd: str, env: Env) -> Launch:
         own = {"AI_AGENT": "pith", "PWD": cwd}
@@ -57,6 +57,11 @@ class LocalWorkspace(Workspace):
             own["PATH"] = self._bin_dir + os.pathsep + os.environ.get("PATH", os.defpath)
         merged = {**os.environ, **own, **env}
         return Launch(list(argv), cwd, {name: value for name, value in merged.items() if value is not None})
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    """Only a link costs a system call, and a broken one is no folder."""
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
 
 
 def require_regular(path: str, found: os.stat_result) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from pith.api import Agent, PithError, ToolError, ToolResult
-from pith.api.workspace import RG, Mask, Workspace, decode_text, hide, list_files
+from pith.api.workspace import Mask, Workspace, decode_text, hide, list_files, ripgrep
 from pith.bundled.tools.globs import glob_matcher
 from pith.bundled.tools.limits import MAX_BYTES, clip, listing
 from pith.bundled.tools.paths import existing
@@ -76,7 +76,8 @@ def _file_filter(glob: str | None) -> Callable[[str], object]:
 async def _with_rg(
     workspace: Workspace, folder: str, name: str | None, query: Query
 ) -> AsyncGenerator[Line, None]:
-    argv = [*RG, "--null", "--line-number", "--with-filename", "--crlf", f"--context={query.context}"]
+    argv = await ripgrep(workspace, folder)
+    argv += ["--null", "--line-number", "--with-filename", "--crlf", f"--context={query.context}"]
     argv += ["--max-columns=20000", "--max-columns-preview", "--no-messages"]
     argv += ["--ignore-case"] * query.ignore_case + ["--fixed-strings"] * query.literal
     argv += ["--multiline"] * ("\n" in query.pattern)

@@ -4,7 +4,7 @@ import re
 from contextlib import aclosing
 
 from pith.api import Agent, ToolResult
-from pith.api.workspace import file_batches
+from pith.api.workspace import find_paths
 from pith.bundled.tools.globs import glob_matcher
 from pith.bundled.tools.limits import listing
 from pith.bundled.tools.paths import existing_folder
@@ -15,24 +15,24 @@ async def find(agent: Agent, pattern: str, path: str, limit: int) -> ToolResult:
     if pattern.startswith(folder.rstrip("/") + "/"):
         pattern = pattern[len(folder.rstrip("/")) :]
     matches = glob_matcher(pattern or "*", ignore_case=pattern == pattern.lower())
-    plain = max(re.split(r"\{.*\}|\[.*\]|^\./|[*?\\/]", pattern), key=len).lower()  # any match contains it
+
+    def wanted(path: str) -> object:
+        return matches(path[:-1]) if path.endswith("/") else not pattern.endswith("/") and matches(path)
+
     found: list[str] = []
-    folders = {""}
-    async with aclosing(file_batches(agent.workspace, folder)) as batches:
-        async for files in batches:
-            if plain not in "\n".join(files).lower():
-                continue
-            if not pattern.endswith("/"):
-                found += filter(matches, files)
-            for parent in {file.rpartition("/")[0] for file in files}:
-                while parent not in folders:
-                    folders.add(parent)
-                    found += [parent + "/"] if matches(parent) else []
-                    parent = parent.rpartition("/")[0]
+    async with aclosing(find_paths(agent.workspace, folder, wanted, _in_every_name(pattern))) as paths:
+        async for match in paths:
+            found.append(match)
             if len(found) > limit:
                 break
     reached = "resultLimitReached" if len(found) > limit else None
     return listing(sorted(found)[:limit], "No files found", limit, reached)
+
+
+def _in_every_name(pattern: str) -> str:
+    """Plain text that the name of any match contains."""
+    name = re.split(r"/|\*\*|\{.*\}|\[.*\]", pattern.rstrip("/"))[-1]
+    return max(re.split(r"[*?\\]", name), key=len)
 
 
 async def ls(agent: Agent, path: str, limit: int) -> ToolResult:
