@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from pith.api import Extension, ToolCall
+from pith.api.workspace import Encoding
 from pith.testing import call
 
 
@@ -79,7 +80,7 @@ async def test_conventions_are_kept(edited, before, old, new, after):
         ('say "hi"', "say “hi”"),
         ("one  \r\ntwo", "one\ntwo"),
         ("one\ntwo", "one \t\ntwo "),
-        ("a\xa0b", "a b"),
+        ("a\xa0b\u2005c", "a b c"),
         ("cafe\u0301", "caf\xe9"),
     ],
 )
@@ -260,6 +261,26 @@ async def test_write_keeps_what_read_does_not_show(home, use):
     path = home.write("a.txt", "old\r\n".encode("utf-16"))
     await use("write", path="a.txt", content="é\nb\n")
     assert path.read_bytes() == "é\r\nb\r\n".encode("utf-16")
+
+
+@pytest.mark.parametrize("guess", ["utf-8", "cp1252", "cp1251", "cp932", "big5hkscs", "euc_jis_2004"])
+@pytest.mark.parametrize("added", ["new", "😀"])
+async def test_a_wrong_guess_of_the_encoding_garbles_nothing(home, use, monkeypatch, guess, added):
+    monkeypatch.setattr("pith.workspace.text._guess", lambda *_: Encoding(guess))
+    for word in ("ún café".encode("latin-1"), "мир".encode("cp1251"), "、名前".encode("cp932")):
+        for tool in ("write", "edit"):
+            path = home.write("a.txt", word + b" old\n")
+            shown = (await use("read", path="a.txt")).text
+            new = shown.replace("old", added)
+            arguments = {"content": new} if tool == "write" else {"oldText": shown, "newText": new}
+            result = await use(tool, path="a.txt", **arguments)
+            assert path.read_bytes() == word + b" %s\n" % (b"old" if result.is_error else added.encode(guess))
+
+
+async def test_a_file_becomes_utf8_if_none_of_its_legacy_text_stays(home, use):
+    path = home.write("a.txt", "café\n".encode("latin-1"))
+    assert "now UTF-8" in (await use("write", path="a.txt", content="a → b\n")).text
+    assert path.read_text() == "a → b\n"
 
 
 async def test_the_patch_applies(home, use):

@@ -1,10 +1,12 @@
 import os
 import resource
+import signal
 import stat
 from contextlib import contextmanager
 
 import pytest
 
+from pith.testing import Reply, call
 from pith.types.errors import PithError
 from pith.workspace import LocalWorkspace
 
@@ -35,6 +37,42 @@ async def test_a_write_that_runs_out_of_room_leaves_the_original(workspace, tmp_
         await workspace.write("a", b"n" * 9000)
     assert path.read_bytes() == b"o" * size
     assert len(os.listdir(tmp_path)) == 1 + linked
+
+
+SIGNALS_ITSELF = """
+import os
+from pith.api import Extension
+
+ext = Extension()
+
+def interrupted(real):
+    def step(*arguments):
+        if number := os.environ.pop("SIGNAL", None):
+            os.kill(os.getpid(), int(number))
+        return real(*arguments)
+    return step
+
+os.chown, os.pwrite = interrupted(os.chown), interrupted(os.pwrite)
+"""
+
+
+@pytest.mark.parametrize(
+    ("number", "linked"),
+    [(signal.SIGINT, True), (signal.SIGTERM, True), (signal.SIGHUP, False), (signal.SIGKILL, False)],
+)
+def test_a_signal_in_the_middle_of_a_write_leaves_a_whole_file(home, number, linked):
+    old, new = "old\n" * 1000, "new\n" * 2000
+    path = home.write("files/a", old)
+    if linked:
+        os.link(path, home.project / "link")
+    home.model.script(call("write", path="files/a", content=new), Reply(hang=True))
+    extension = home.write("signals.py", SIGNALS_ITSELF)
+    done = home.run("-e", extension, "-p", "go", env={"SIGNAL": str(int(number))}, check=False)
+    assert done.returncode in (-number, 128 + number)
+    if number == signal.SIGKILL:
+        assert path.read_text() == old
+    else:
+        assert path.read_text() == new and os.listdir(path.parent) == ["a"]
 
 
 @pytest.mark.parametrize("data", [b"", b"new", b"much longer than before"])

@@ -48,10 +48,10 @@ def _replace(target: str, data: bytes, old: os.stat_result | None) -> bool:
             _copy_attributes(target, draft)
             os.chmod(draft, stat.S_IMODE(old.st_mode))
         os.replace(draft, target)
-    except OSError as error:
+    except BaseException as error:
         with suppress(OSError):
             os.unlink(draft)
-        if old and error.errno in _IRREPLACEABLE:
+        if old and isinstance(error, OSError) and error.errno in _IRREPLACEABLE:
             return False
         raise
     return True
@@ -73,7 +73,7 @@ def _overwrite(target: str, data: bytes) -> None:
             _write_at(fd, data[len(original) :], len(original))
             _write_at(fd, data[: len(original)], 0)
             file.truncate(len(data))
-        except OSError:
+        except BaseException:  # a signal that another thread took still raises here
             file.truncate(len(original))
             _write_at(fd, original, 0)
             raise

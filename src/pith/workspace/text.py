@@ -1,7 +1,8 @@
 """Between a file's bytes and its text."""
 
 import codecs
-import re
+import io
+from itertools import islice
 
 from msgspec import Struct
 
@@ -13,13 +14,14 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
-_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "koi8-r"]
-_EAST_ASIAN = ["cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"]
-_CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
-_SAMPLE = 8000
-# A few accents fit many encodings, and are then most often Western. Another must score this much higher.
-_LEAD = 0.08
-_SMALLER_LEADS = {"cp1250": 0.02, "cp1254": 0.02, "cp932": 0.0}
+_LEGACY = [
+    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "koi8-r"),
+    *("cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
+]
+_SAMPLE_BYTES = 8000
+_SAMPLE_LINES = 500
+# A word or two fits many encodings. Added to chardet's scores, these give a near tie to a common one.
+_HEAD_STARTS = {"cp1252": 0.075, "cp932": 0.075, "cp1250": 0.055, "cp1254": 0.055, "gb18030": 0.055}
 
 
 class Encoding(Struct, frozen=True):
@@ -42,56 +44,30 @@ def encoding_of(data: bytes) -> Encoding | None:
     for bom, codec in _BOMS:
         if data.startswith(bom):
             return Encoding(codec, bom)
-    if b"\0" in data[:_SAMPLE]:
-        # In wide text the NULs belong to ASCII characters. One stray NUL would pass for Chinese.
-        return _guess(data[:_SAMPLE], _WIDE) if data.count(0, 0, _SAMPLE) * 20 > len(data[:_SAMPLE]) else None
-    if data.isascii():
+    if b"\0" in data[:_SAMPLE_BYTES]:
+        guess = _guess(data[:_SAMPLE_BYTES], ["utf-8", *_WIDE, *_LEGACY])
+        return guess if guess and guess.wide else None
+    if data.isascii() or _is_utf8(data):
         return Encoding()
-    try:
-        data.decode()
-    except UnicodeDecodeError as error:
-        start = data.rfind(b"\n", 0, max(error.start - _SAMPLE, 0)) + 1
-        start = max(start, error.start - 2 * _SAMPLE)
-    else:
-        return Encoding()
-    sample = [line for line in data[start : start + 100 * _SAMPLE].splitlines(True) if not line.isascii()]
-    # A line is hardly ever valid UTF-8 by chance, so a few stray bytes do not make it another encoding.
-    valid = sum(map(_mostly_utf8, sample))
-    if 2 * valid >= len(sample):
-        return Encoding()
-    return _guess(b"".join(sample)[: 4 * _SAMPLE], _CODE_PAGES + _EAST_ASIAN)
+    lines = (line for line in io.BytesIO(data) if not line.isascii())
+    return _guess(b"".join(islice(lines, _SAMPLE_LINES)), _LEGACY)
 
 
-def _mostly_utf8(line: bytes) -> bool:
-    text = line.decode(errors="ignore")
-    invalid = len(line) - len(text.encode())
-    return len(text) - len(text.encode("ascii", "ignore")) > 4 * invalid
+def _is_utf8(data: bytes) -> bool:
+    """A stray byte must not get another encoding's characters written into a UTF-8 file."""
+    text = data.decode(errors="ignore")
+    stray = len(data) - len(text.encode())
+    return len(text) - len(text.encode("ascii", "ignore")) >= 3 * stray
 
 
 def _guess(sample: bytes, candidates: list[str]) -> Encoding | None:
     import chardet
 
-    scores = {
-        codecs.lookup(guess["encoding"]).name: guess["confidence"]
-        for guess in chardet.detect_all(
-            sample,
-            ignore_threshold=True,
-            include_encodings=candidates,
-            no_match_encoding=candidates[0],
-            prefer_superset=True,
-            compat_names=False,
-        )
-        if guess["encoding"]
-    }
-    if not scores:
-        return None
-    codec = max(scores, key=scores.__getitem__)
-    doubtful = codec in _CODE_PAGES or (codec in _EAST_ASIAN and not re.search(rb"[\x80-\xff]{4}", sample))
-    if doubtful and scores[codec] - scores.get("cp1252", 0) < _SMALLER_LEADS.get(codec, _LEAD):
-        codec = "cp1252"
-    text = sample.decode(codec, "replace").encode()
-    controls = len(text) - len(text.translate(None, _CONTROLS))
-    return None if b"\0" in text or controls > len(text) / 50 else Encoding(codec)
+    guesses = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=candidates, compat_names=False
+    )
+    best = max(guesses, key=lambda guess: guess["confidence"] + _HEAD_STARTS.get(guess["encoding"] or "", 0))
+    return Encoding(best["encoding"]) if best["encoding"] else None
 
 
 def decode_text(data: bytes) -> str | None:

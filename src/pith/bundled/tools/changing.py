@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import msgspec
 
 from pith.api import Agent, Text, ToolCall, ToolError, ToolResult
-from pith.api.workspace import Encoding, Mask, Stat, encoding_of
+from pith.api.workspace import Encoding, Mask, Stat
 from pith.bundled.tools import Edit
 from pith.bundled.tools.diff import Diff
 from pith.bundled.tools.limits import format_size
 from pith.bundled.tools.matching import Change, Mismatch, apply, find_changes
 from pith.bundled.tools.paths import existing_file
 from pith.bundled.tools.seen import Seen
+from pith.bundled.tools.splicing import decode, rewrite, splice
 from pith.bundled.tools.syntax import new_syntax_error
 
 _LARGEST = 256 << 20
@@ -73,7 +74,7 @@ async def _carry_out(agent: Agent, plan: Plan, summary: str) -> ToolResult:
 async def _plan_edit(agent: Agent, path: str, edits: Sequence[Edit]) -> Plan:
     full, found = await existing_file(agent, path)
     data = await _load(agent, path, full, found)
-    decoded = _decode(data)
+    decoded = decode(data)
     if decoded is None:
         raise ToolError(f"{path} is a binary file, which edit cannot change")
     text, encoding = decoded
@@ -92,7 +93,7 @@ async def _plan_edit(agent: Agent, path: str, edits: Sequence[Edit]) -> Plan:
             "the file differed from oldText in quotes, dashes or spaces."
         )
     seen = not agent.state(Seen, agent).changed(full, found, data)
-    return Plan(path, full, text, changes, _splice(path, data, text, encoding, changes), notes, seen)
+    return Plan(path, full, text, changes, splice(path, data, text, encoding, changes), notes, seen)
 
 
 async def _plan_write(agent: Agent, path: str, content: str) -> Plan:
@@ -107,7 +108,7 @@ async def _plan_write(agent: Agent, path: str, content: str) -> Plan:
             raise ToolError(
                 f"{path} has changed since you read it; nothing was written. Read it again first."
             )
-    before, encoding = _decode(data) or ("", Encoding())
+    before, encoding = decode(data) or ("", Encoding())
     notes = []
     # `read` shows neither line ends nor the encoding, so a rewrite has to keep them.
     if "\n" in content and "\r" not in content and 0 < before.count("\n") == before.count("\r\n"):
@@ -115,14 +116,11 @@ async def _plan_write(agent: Agent, path: str, content: str) -> Plan:
         notes.append("It keeps its CRLF line ends.")
     if encoding.bom:
         content = content.removeprefix("\ufeff")
-    try:
-        data = encoding.bom + content.encode(encoding.codec)
-    except UnicodeEncodeError:
-        data = content.encode(errors="replace")
+    data, written = rewrite(path, data if before else b"", encoding, content)
+    if written != encoding:
         notes.append(f"It is now UTF-8, since {encoding.codec} cannot hold the new text.")
-    else:
-        if encoding != Encoding():
-            notes.append(f"It keeps its encoding, {encoding.codec}{' with a BOM' * bool(encoding.bom)}.")
+    elif encoding != Encoding():
+        notes.append(f"It keeps its encoding, {encoding.codec}{' with a BOM' * bool(encoding.bom)}.")
     return Plan(path, full, before, [Change(0, len(before), content)], data, notes)
 
 
@@ -130,43 +128,3 @@ async def _load(agent: Agent, path: str, full: str, found: Stat) -> bytes:
     if found.size > _LARGEST:
         raise ToolError(f"{path} is {format_size(found.size)}; change files over 256 MB with bash")
     return await agent.workspace.read(full)
-
-
-def _decode(data: bytes) -> tuple[str, Encoding] | None:
-    encoding = encoding_of(data)
-    if encoding is None:
-        return None
-    try:
-        return data[len(encoding.bom) :].decode(encoding.codec, encoding.lossless), encoding
-    except UnicodeDecodeError:
-        return None
-
-
-def _splice(path: str, data: bytes, text: str, encoding: Encoding, changes: Sequence[Change]) -> bytes:
-    """Copy the bytes between the changes: encoding them again could pick another code for a character."""
-    view, position, done = memoryview(data), len(encoding.bom), 0
-    pieces: list[bytes | memoryview] = [encoding.bom]
-
-    def advance(to: int) -> memoryview:
-        nonlocal position, done
-        part = text[done:to]
-        encoded = part.encode(encoding.codec, encoding.lossless)
-        original = view[position : position + len(encoded)]
-        if (
-            not data.startswith(encoded, position)
-            and str(original, encoding.codec, encoding.lossless) != part
-        ):
-            raise ToolError(f"{path} is not regular {encoding.codec}, so it cannot be edited safely")
-        position, done = position + len(encoded), to
-        return original
-
-    try:
-        for change in changes:
-            pieces += (advance(change.start), change.new.encode(encoding.codec))
-            advance(change.end)
-    except UnicodeEncodeError as error:
-        raise ToolError(
-            f"{path} is encoded in {encoding.codec}, which has no {error.object[error.start]!r}; "
-            "nothing was changed. Use another character or an escape, or convert the file."
-        ) from None
-    return b"".join([*pieces, view[position:]])

@@ -11,7 +11,8 @@ from pith.api import ToolError
 from pith.bundled.tools import Edit
 
 _NEWLINE = r"(?:\r\n|(?<!\r)\n|\r(?!\n))"
-_LOOKALIKES = ("'‘’‚‛", '"“”„‟', "-‐‑‒–—―−", " \xa0\u2002\u2003\u2007\u2008\u2009\u200a\u202f\u205f\u3000")
+_SPACES = " \xa0\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+_LOOKALIKES = ("'‘’‚‛", '"“”„‟', "-‐‑‒–—―−", _SPACES)
 _LISTED = 10
 
 
