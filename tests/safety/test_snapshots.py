@@ -8,6 +8,7 @@ import pytest
 
 from pith.api import PithError
 from pith.bundled.undo import scanner, store
+from pith.bundled.undo.attribution import only_looks
 from pith.bundled.undo.history import Step, backwards
 from pith.bundled.undo.restore import carry_out, make_plan
 from pith.bundled.undo.snapshots import Snapshots
@@ -100,3 +101,31 @@ def test_projects_left_long_ago_are_pruned(tmp_path):
     os.utime(old.path, (0, time.time() - store.KEEP_SECONDS - 1))
     with closing(store.Store(str(tmp_path / "undo"), b"/new")):
         assert not os.path.exists(old.path)
+
+
+@pytest.mark.parametrize(
+    "command", ["ls -la && cat a 2>/dev/null | head -5", "cd src; rg -n 'x y' 2>&1", "sed -n '1,20p' a.py"]
+)
+def test_commands_that_only_look(command):
+    assert only_looks(command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(
+            "ls > f",
+            "ls; rm f",
+            "ls\nrm f",
+            "ls & rm f",
+            "echo $(rm f)",
+            "echo `rm f`",
+            "cat a | tee b",
+            "lsx",
+        ),
+        *("find . -delete", "find . '-exec' rm f ';'", "git diff --output=f", "git stash", "rg --pre x y"),
+        *("sed -n 1p -i f", "sed -i 1d f", "cat <(rm f)", "ls 2>/dev/null.txt", "X=1 ls"),
+    ],
+)
+def test_commands_that_may_write(command):
+    assert not only_looks(command)

@@ -1,4 +1,4 @@
-"""Telling a command's changes from others by their file times, where a comparison alone cannot."""
+"""Telling a command's changes from others, where a comparison alone cannot."""
 
 import os
 import re
@@ -7,6 +7,18 @@ from contextlib import suppress
 from pith.bundled.undo.versions import ABSENT, UNKNOWN, Change, digest_of, is_folder
 
 _COARSEST_CLOCK_SECONDS = 2
+_LOOKING = (
+    r"\s*((cd|pwd|ls|cat|head|tail|wc|echo|grep|rg|find|git (status|log|show|diff))(\s.*)?"
+    r"|sed -n '?[\d,]+p'?( +[\w./][\w./-]*)*\s*)?"
+)
+_WAYS_TO_WRITE = r"[>$`(){}\\]|\s['\"]*-['\"]*(-pre|-host|-out|-ext|delete|exec|ok|fp|fls)"
+
+
+def only_looks(command: str) -> bool:
+    """Whether a command plainly changes nothing, and so need not wait for a snapshot."""
+    command = re.sub(r"2>(&1|/dev/null)(?![^\s;&|])", "", command)
+    parts = re.split(r"[;&|\n]", command)
+    return not re.search(_WAYS_TO_WRITE, command) and all(re.fullmatch(_LOOKING, part) for part in parts)
 
 
 def made_since(project: bytes, changes: list[Change], since: float) -> list[Change]:

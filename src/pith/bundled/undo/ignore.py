@@ -2,11 +2,11 @@
 
 import os
 import re
-import subprocess
 import zlib
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from pith.bundled.undo import git
 from pith.bundled.undo.versions import inspect
 
 if TYPE_CHECKING:
@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
 REPOSITORIES = frozenset(b".git .hg .jj .svn".split())
 _GENERATED = frozenset(b"node_modules .venv .tox __pycache__ .mypy_cache .pytest_cache .ruff_cache".split())
-# Not the user's PATH, which may lead into the project.
-_SYSTEM_PATH = "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/run/current-system/sw/bin"
 
 
 class Repository:
@@ -25,17 +23,8 @@ class Repository:
     @cached_property
     def tracked_despite_rules(self) -> set[bytes]:
         """Files that git tracks although a rule ignores them, and the folders that lead to them."""
-        # The repository's own configuration must not get to run a monitor or a transport.
-        command = "git -c core.fsmonitor=false ls-files -z --cached --ignored --exclude-standard"
-        env = {"PATH": _SYSTEM_PATH, "GIT_ALLOW_PROTOCOL": ""}
-        try:
-            listed = subprocess.run(
-                command.split(), cwd=self.top, env=env, input=b"", capture_output=True, timeout=5
-            ).stdout
-        except (OSError, subprocess.TimeoutExpired):
-            return set()
         paths = set()
-        for path in listed.split(b"\0"):
+        for path in git.ignored_but_tracked(self.top):
             while path:
                 paths.add(os.path.join(self.top, path))
                 path = os.path.dirname(path)

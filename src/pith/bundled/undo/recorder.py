@@ -3,19 +3,17 @@
 import asyncio
 import os
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from pith.api import Agent, PithError, ToolCall, explain
-from pith.bundled.undo.attribution import made_since, moved_in
+from pith.bundled.undo.attribution import made_since, moved_in, only_looks
+from pith.bundled.undo.copies import Copies
 from pith.bundled.undo.history import CHANGES, FORMAT, Changes, Step, shown
 from pith.bundled.undo.snapshots import Snapshots
 from pith.bundled.undo.versions import UNKNOWN, Change, Version
-
-T = TypeVar("T")
 
 _PATIENCE_SECONDS = 0.03  # after this, a scan goes on while the model thinks
 _NOTICE_SECONDS = 2
@@ -39,7 +37,7 @@ class Recorder:
         ]
         excluded = [os.path.realpath(os.fsencode(path)) for path in own if path]
         self.snapshots = Snapshots(self.project, self._directory, excluded)
-        self._thread = ThreadPoolExecutor(1, "undo")
+        self.copies = Copies(self.project, self._directory)  # for single files, which wait for no snapshot
         self._turn = asyncio.Lock()  # keeps scans, and so their entries, in order
         self._chores: set[asyncio.Task[None]] = set()
         self._recordings: set[asyncio.Task[None]] = set()
@@ -50,10 +48,6 @@ class Recorder:
         self._ready = False  # whether this prompt has had its first scan
         self._written: dict[bytes, Version] = {}  # by write and edit, since the last scan
         self._told: set[str] = set()
-
-    async def call(self, function: Callable[[], T]) -> T:
-        """Run something on the one thread that may touch the snapshots."""
-        return await asyncio.get_running_loop().run_in_executor(self._thread, function)
 
     def covers(self, path: bytes) -> bool:
         """Whether a path lies in the project or in an added folder."""
@@ -78,9 +72,10 @@ class Recorder:
         if self._recordings:
             await asyncio.wait(self._recordings)
 
-    async def recover(self) -> None:
-        """Record what a command had changed when pith was killed."""
-        if os.path.exists(self._marker):
+    async def complete(self) -> None:
+        """Settle, and record what a command had changed when pith was killed."""
+        await self.settle()
+        if not self._commands and os.path.exists(self._marker):
             async with self._turn:
                 await self._catch_up()
 
@@ -89,8 +84,8 @@ class Recorder:
         self.snapshots.stop.set()
         if self._chores:
             await asyncio.wait(self._chores)
-        await self.call(self.snapshots.close)
-        self._thread.shutdown(wait=False)
+        await self.snapshots.shut_down()
+        await self.copies.shut_down()
 
     def covering(self, call: ToolCall) -> AbstractAsyncContextManager[None]:
         if not self._agent.workspace.local:
@@ -98,6 +93,8 @@ class Recorder:
             return nullcontext()
         if call.name in ("write", "edit") and isinstance(path := call.arguments.get("path"), str):
             return self._covering_file(self._agent.workspace.resolve(path))
+        if not self._ready and call.name == "bash" and only_looks(str(call.arguments.get("command"))):
+            return nullcontext()
         return self._covering_command(call)
 
     @asynccontextmanager
@@ -111,32 +108,25 @@ class Recorder:
         while not os.path.lexists(real := os.path.dirname(real)):
             paths.append(os.path.relpath(real, self.project))
 
-        def capture() -> list[str]:
-            return [self.snapshots.capture(path) for path in paths]
+        async def record(before: list[Version]) -> None:
+            after = await self._capture(paths)
+            self._written.update(zip(paths, after, strict=True))
+            changes = [c for c in map(Change, paths, before, after) if c.before != c.after or UNKNOWN in c]
+            self._add(changes, {}, in_place=True)
 
-        async def record(before: list[str]) -> None:
-            async with self._turn:
-                after = await self._attempt(capture, unknown)
-                self._written.update(zip(paths, after, strict=True))
-                changes = [
-                    c for c in map(Change, paths, before, after) if c.before != c.after or UNKNOWN in c
-                ]
-                self._add(changes, {}, in_place=True)
-
-        unknown = [UNKNOWN] * len(paths)
-        async with self._turn:
-            before = await self._attempt(capture, unknown)
+        await self.complete()  # or this change could be taken for that of the command before
+        before = await self._capture(paths)
         try:
             yield
         finally:
             await asyncio.wait([self._start(record(before), self._recordings)])
 
-    async def _attempt(self, function: Callable[[], T], otherwise: T) -> T:
+    async def _capture(self, paths: list[bytes]) -> list[Version]:
         try:
-            return await self.call(function)
+            return await self.copies.call(lambda: list(map(self.copies.capture, paths)))
         except (PithError, OSError) as error:
             self._note(f"files that could not be copied: {explain(error)}")
-            return otherwise
+            return [UNKNOWN] * len(paths)
 
     @asynccontextmanager
     async def _covering_command(self, call: ToolCall) -> AsyncIterator[None]:
@@ -166,7 +156,7 @@ class Recorder:
             self._add(changes, dict.fromkeys((change.path for change in changes), _KILLED))
             self._note("possibly some of what a command had changed when pith was killed")
             self._unmark()
-        elif self._failure or not self.snapshots.up_to_date:
+        elif self._failure or self._written or not self.snapshots.up_to_date:
             await self._scan(report=False)
         self._ready = True
 
@@ -195,7 +185,7 @@ class Recorder:
         status = partial(self._agent.ui.set_status, "undo")
         notice = asyncio.get_running_loop().call_later(_NOTICE_SECONDS, status, "copying files for /undo")
         try:
-            found = await self.call(partial(self.snapshots.scan, report=report))
+            found = await self.snapshots.call(partial(self.snapshots.scan, report=report))
         except (PithError, OSError) as error:
             self._failure = explain(error)
             return []

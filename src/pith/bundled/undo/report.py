@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from pith.api import Record, term
+from pith.bundled.undo.copies import Copies
 from pith.bundled.undo.history import shown
-from pith.bundled.undo.snapshots import Snapshots
 from pith.bundled.undo.versions import Change, Version, digest_of, is_folder, mode_of
 
 _NO_CHANGES = "No changes to files were recorded."
@@ -57,25 +57,25 @@ def names(changes: Iterable[Change]) -> list[str]:
     return [shown(path) + "/" * is_folder(after or before) for path, before, after in sorted(changes)]
 
 
-def unified(snapshots: Snapshots, changes: Sequence[Change]) -> str:
+def unified(copies: Copies, changes: Sequence[Change]) -> str:
     """Blocking."""
     parts: list[str] = []
     size = 0
     for number, change in enumerate(changes):
         if size > _MAX_DIFF_CHARACTERS:
             return "".join(parts) + f"… and {len(changes) - number:,} more files\n"
-        parts.append(_one(snapshots, change))
+        parts.append(_one(copies, change))
         size += len(parts[-1])
     return "".join(parts)
 
 
-def _one(snapshots: Snapshots, change: Change) -> str:
+def _one(copies: Copies, change: Change) -> str:
     name, (path, before, after) = shown(change.path), change
     if not (digest_of(before) or digest_of(after)):
         return ""
 
     def content(held: Version) -> bytes | None:
-        return snapshots.content(path, held) if digest_of(held) else b""
+        return copies.content(path, held) if digest_of(held) else b""
 
     head = f"--- {f'a/{name}' if before else '/dev/null'}\n+++ {f'b/{name}' if after else '/dev/null'}\n"
     if before and after and mode_of(before) != mode_of(after):

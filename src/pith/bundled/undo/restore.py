@@ -9,8 +9,8 @@ from contextlib import suppress
 from msgspec import Struct
 
 from pith.api import PithError, explain
+from pith.bundled.undo.copies import Copies
 from pith.bundled.undo.history import Step, runs, shown
-from pith.bundled.undo.snapshots import Snapshots
 from pith.bundled.undo.versions import ABSENT, UNKNOWN, Change, digest_of, inspect, is_folder, mode_of
 
 
@@ -23,16 +23,16 @@ class Plan(Struct):
     in_place: set[bytes] = set()
 
 
-def make_plan(snapshots: Snapshots, steps: Iterable[Step]) -> Plan:
+def make_plan(copies: Copies, steps: Iterable[Step]) -> Plan:
     plan = Plan()
     for joined in filter(None, runs(steps).values()):
         path, wanted = joined[0].path, joined[-1].after
-        present, _ = inspect(os.path.join(snapshots.project, path))
+        present, _ = inspect(os.path.join(copies.project, path))
         if present == wanted:
             continue
         if present == UNKNOWN:
             plan.uncovered.append(f"{shown(path)} (now too large or unreadable)")
-        elif digest_of(wanted) and snapshots.content(path, wanted) is None:
+        elif digest_of(wanted) and copies.content(path, wanted) is None:
             plan.uncovered.append(f"{shown(path)} (its copy is no longer stored)")
         else:
             plan.changes.append(Change(path, present, wanted))
@@ -49,7 +49,7 @@ def make_plan(snapshots: Snapshots, steps: Iterable[Step]) -> Plan:
     return plan
 
 
-def carry_out(snapshots: Snapshots, plan: Plan, *, overwrite: bool) -> tuple[list[Change], list[str]]:
+def carry_out(copies: Copies, plan: Plan, *, overwrite: bool) -> tuple[list[Change], list[str]]:
     """Returns the changes that were made, and the reasons why others were not."""
     chosen = [change for change in plan.changes if overwrite or change.path not in plan.conflicts]
     # Clear the way from the inside out, then build from the outside in.
@@ -64,7 +64,7 @@ def carry_out(snapshots: Snapshots, plan: Plan, *, overwrite: bool) -> tuple[lis
     done, failures = [], []
     for change in [*reopened, *removals, *rest]:
         try:
-            _apply(snapshots, change, plan)
+            _apply(copies, change, plan)
             done.append(change)
         except (OSError, PithError) as error:
             reason = error.strerror if isinstance(error, OSError) else None
@@ -73,19 +73,19 @@ def carry_out(snapshots: Snapshots, plan: Plan, *, overwrite: bool) -> tuple[lis
             failures.append(f"{shown(change.path)} ({reason or explain(error)})")
     for path, _, wanted in sorted(set(done).intersection(folders), reverse=True):
         with suppress(OSError):
-            os.chmod(os.path.join(snapshots.project, path), stat.S_IMODE(mode_of(wanted)))
+            os.chmod(os.path.join(copies.project, path), stat.S_IMODE(mode_of(wanted)))
     return done, failures
 
 
-def _apply(snapshots: Snapshots, change: Change, plan: Plan) -> None:
-    path = os.path.normpath(os.path.join(snapshots.project, change.path))
+def _apply(copies: Copies, change: Change, plan: Plan) -> None:
+    path = os.path.normpath(os.path.join(copies.project, change.path))
     folder = os.path.dirname(path)
     if os.path.realpath(folder) != folder:
         if change.after == ABSENT:
             return
         raise PithError("a folder on the way to it is now a symbolic link")
     # The user's side of a conflict has never been copied, and /redo must be able to bring it back.
-    present = snapshots.capture(change.path) if change.path in plan.conflicts else inspect(path)[0]
+    present = copies.capture(change.path) if change.path in plan.conflicts else inspect(path)[0]
     if present == UNKNOWN:
         raise PithError("no copy could be kept of what is there now")
     if present not in (change.before, ABSENT):
@@ -98,7 +98,7 @@ def _apply(snapshots: Snapshots, change: Change, plan: Plan) -> None:
         os.makedirs(path, exist_ok=True)
         os.chmod(path, stat.S_IMODE(mode_of(change.after)) | 0o700)
     elif change.after:
-        content = snapshots.content(change.path, change.after)
+        content = copies.content(change.path, change.after)
         if content is None:
             raise PithError("its copy is no longer stored")
         os.makedirs(folder, exist_ok=True)

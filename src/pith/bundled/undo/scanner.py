@@ -5,7 +5,7 @@ import stat
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from operator import attrgetter
@@ -15,14 +15,26 @@ from msgspec import msgpack
 
 from pith.api import PithError
 from pith.api.watch import Watcher
+from pith.bundled.undo import git
 from pith.bundled.undo.ignore import REPOSITORIES, Rules
 from pith.bundled.undo.store import Store
-from pith.bundled.undo.versions import ABSENT, UNKNOWN, Change, Version, inspect, is_folder, version
+from pith.bundled.undo.versions import (
+    ABSENT,
+    UNKNOWN,
+    Change,
+    Version,
+    digest_of,
+    inspect,
+    is_folder,
+    version,
+)
 
 MAX_FILE_BYTES = 10 << 20
 # Files, and bytes copied in one look. A large folder outside git is seldom a project.
 LIMITS_IN_GIT = 300_000, 1 << 30
 LIMITS_ELSEWHERE = 100_000, 256 << 20
+# A smaller project is copied whole, and so comes back even if a command deletes `.git` with it.
+BORROW_ABOVE = 5000, 64 << 20
 
 _IGNORED = "!"
 _TO_COPY = "+"
@@ -65,23 +77,27 @@ class Scanner:
         self._max_files, self._max_bytes = LIMITS_IN_GIT if in_git else LIMITS_ELSEWHERE
         self._pending: dict[bytes, bytes] = {}  # new listings, parents first, with files yet to copy
         self._bytes_by_size: Counter[int] = Counter()
-        self._files_seen = 0
+        self._files_seen = self._files_to_copy = 0
         self._unreadable: list[bytes] = []
 
     def scan(self, *, report: bool) -> list[Change]:
         """Catch up with the disk. Nothing is copied until it is known how much there is to copy."""
         first, dirty = not self._rules, self.watcher.changed()
-        self._bytes_by_size, self._files_seen, self._unreadable = Counter(), 0, []
+        self._bytes_by_size, self._unreadable = Counter(), []
+        self._files_seen = self._files_to_copy = 0
         self._survey(b"", self._above, None if first or dirty is None else _with_parents(dirty))
-        max_bytes = self._largest_affordable_file()
+        max_bytes, in_git = self._largest_affordable_file(), set() if report else self._borrow()
         changes = [Change(label, UNKNOWN, UNKNOWN) for label in dirty or () if label.endswith(b"/")]
         changes += [Change(folder + b"/", UNKNOWN, UNKNOWN) for folder in self._unreadable]
         created = set()
         for folder in list(self._pending):
             # A folder that was ignored or unreadable until now is new to us, but its files are not new.
             comparable = report and (folder in self._listings or folder in created)
+            new = _LISTING.decode(self._pending.pop(folder))
+            versions = new.versions()
+            self._store.keep(self._read(folder, versions, max_bytes, in_git), current=True)
             with self._store.transaction():
-                found = self._settle(folder, _LISTING.decode(self._pending.pop(folder)), max_bytes)
+                found = self._settle(folder, new, versions)
             if comparable:
                 changes += found
                 created |= {path for path, before, _ in found if before != UNKNOWN and not is_folder(before)}
@@ -89,6 +105,8 @@ class Scanner:
             with self._store.transaction():
                 for folder in self._listings.keys() - self._rules.keys():
                     self._forget(folder)
+        if report and self._store.loan:
+            self._store.keep(self._from_git(changes), current=False)
         return changes if report else []
 
     def _survey(self, folder: bytes, inherited: Rules, dirty: dict[bytes, bool] | None) -> None:
@@ -148,8 +166,9 @@ class Scanner:
         old: Listing,
     ) -> Listing:
         new, known, versions = Listing(rules.stamp, stamps), old.versions(), {}
+        prefix = os.path.join(path, b"")
         for name, status in statuses.items():
-            child, mode = os.path.join(path, name), status.st_mode
+            child, mode = prefix + name, status.st_mode
             unchanged = name in known and stamps[name] == old.stamps[name]
             if unchanged and rules.stamp == old.rules:
                 ignored = known[name] == _IGNORED
@@ -168,6 +187,7 @@ class Scanner:
                 versions[name] = UNKNOWN
             else:
                 versions[name] = _TO_COPY
+                self._files_to_copy += 1
                 self._bytes_by_size[status.st_size.bit_length()] += status.st_size
                 if _may_change_unseen(status):
                     stamps[name] = 0
@@ -183,18 +203,44 @@ class Scanner:
                 return (1 << bits >> 1) - 1
         return MAX_FILE_BYTES
 
-    def _settle(self, folder: bytes, new: Listing, max_bytes: int) -> list[Change]:
-        """Copy a folder's changed files and make its new listing the current one."""
-        old = self._listing(folder)
-        known, versions, changes = old.versions(), new.versions(), []
+    def _borrow(self) -> set[str]:
+        """The digests of what need not be copied, since git holds it."""
+        if self._files_to_copy <= BORROW_ABOVE[0] and self._bytes_by_size.total() <= BORROW_ABOVE[1]:
+            return set()
+        loan = git.Loan.take(self._project)
+        digests = git.staged_digests(self._project) if loan.changed_ns else set()
+        if digests and not self._store.loan:
+            self._store.borrow(loan)
+        return digests
+
+    def _from_git(self, changes: list[Change]) -> Iterator[tuple[bytes, Version, bytes]]:
+        """Earlier contents that were left to git, which need not keep them any longer."""
+        lent = [
+            (path, held) for path, held, _ in changes if digest_of(held) and not self._store.has(path, held)
+        ]
+        contents = git.blobs(self._project, [digest_of(held) for _, held in lent])
+        for (path, held), content in zip(lent, contents, strict=True):
+            if content is not None:
+                yield path, held, content
+
+    def _read(
+        self, folder: bytes, versions: dict[bytes, Version], max_bytes: int, in_git: set[str]
+    ) -> Iterator[tuple[bytes, Version, bytes]]:
+        """Fill in the versions of a folder's changed files, and give the contents to copy."""
+        relative, absolute = os.path.join(folder, b""), os.path.join(self._project, folder, b"")
+        for name in [name for name, held in versions.items() if held == _TO_COPY]:
+            self._check_stop()
+            held, content = inspect(absolute + name, max_bytes)
+            versions[name] = UNKNOWN if is_folder(held) else held
+            if content is not None and digest_of(held) not in in_git:
+                yield relative + name, held, content
+
+    def _settle(self, folder: bytes, new: Listing, versions: dict[bytes, Version]) -> list[Change]:
+        """Make a folder's new listing the current one, and say how it differs."""
+        old, prefix = self._listing(folder), os.path.join(folder, b"")
+        known, changes = old.versions(), []
         for name in {**known, **versions}:
-            path, before, after = (
-                os.path.join(folder, name),
-                known.get(name, ABSENT),
-                versions.get(name, ABSENT),
-            )
-            if after == _TO_COPY:
-                after = versions[name] = self._copy(path, max_bytes)
+            path, before, after = prefix + name, known.get(name, ABSENT), versions.get(name, ABSENT)
             if before != after and before:
                 self._store.retire(path, keep=after)
             if is_folder(before) and not is_folder(after):
@@ -209,13 +255,6 @@ class Scanner:
         self._listings[folder] = msgpack.encode(new)
         self._store.set_listing(folder, self._listings[folder])
         return changes
-
-    def _copy(self, path: bytes, max_bytes: int) -> Version:
-        self._check_stop()
-        held, content = inspect(os.path.join(self._project, path), max_bytes)
-        if content is not None:
-            self._store.keep(path, held, content, current=True)
-        return UNKNOWN if is_folder(held) else held
 
     def _forget(self, folder: bytes) -> list[Change]:
         """Drop the listings of a folder and its subfolders; return the loss of all that they held."""

@@ -9,15 +9,17 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from pith.bundled.undo.versions import Version, digest_of, version
+from pith.bundled.undo.git import Loan
+from pith.bundled.undo.versions import Version, digest, digest_of
 
-FORMAT = 1
+FORMAT = 2
 KEEP_SECONDS = 30 * 86400
 MAX_HISTORY_BYTES = 256 << 20  # copies that the project no longer holds
 MAX_PROJECT_BYTES = 1536 << 20
 MAX_TOTAL_BYTES = 3 << 30
+_BATCH_BYTES = 1 << 20
 
 _SCHEMA = """
 PRAGMA auto_vacuum = INCREMENTAL;
@@ -26,6 +28,7 @@ PRAGMA synchronous = NORMAL;
 PRAGMA cache_size = -256;
 PRAGMA journal_size_limit = 4194304;
 CREATE TABLE IF NOT EXISTS folders (path BLOB PRIMARY KEY, listing BLOB);
+CREATE TABLE IF NOT EXISTS loan (folder BLOB PRIMARY KEY, changed_ns INTEGER);
 CREATE TABLE IF NOT EXISTS copies (
     path BLOB, digest TEXT, retired REAL, content BLOB, PRIMARY KEY (path, digest));
 CREATE INDEX IF NOT EXISTS history ON copies (retired) WHERE retired IS NOT NULL;
@@ -47,7 +50,16 @@ class Store:
                 raise
             delete(self.path)
             self._db = self._connect()
+        self._inode = os.stat(self.path).st_ino
+        self.loan = next((Loan(*row) for row in self._db.execute("SELECT * FROM loan").fetchall()), None)
         self.prune()
+
+    @property
+    def is_gone(self) -> bool:
+        try:
+            return os.stat(self.path).st_ino != self._inode
+        except OSError:
+            return True
 
     def _connect(self) -> sqlite3.Connection:
         # SQLite gives its side files the mode of the main one. Closing a second descriptor
@@ -67,10 +79,10 @@ class Store:
                 time.sleep(0.02)
         return db
 
-    @contextlib.contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self._db:
-            yield
+    def transaction(self) -> sqlite3.Connection:
+        return self._db
+
+    def prune_if_grown(self) -> None:
         if self._added > MAX_HISTORY_BYTES // 8:
             self.prune()
 
@@ -86,17 +98,32 @@ class Store:
         else:
             self._db.execute("REPLACE INTO folders VALUES (?, ?)", (folder, listing))
 
-    def keep(self, path: bytes, held: Version, content: bytes, *, current: bool) -> None:
-        """Store a copy. A `current` one stays until `retire` is called for its path."""
-        key, retired = (path, digest_of(held)), None if current else time.time()
-        found = self._db.execute(
-            "UPDATE copies SET retired = iif(retired IS NULL, NULL, ?) WHERE path = ? AND digest = ?",
-            (retired, *key),
-        )
-        if not found.rowcount:
-            packed = zlib.compress(content, 1)
-            self._db.execute("INSERT INTO copies VALUES (?, ?, ?, ?)", (*key, retired, packed))
-            self._added += len(packed)
+    def borrow(self, loan: Loan) -> None:
+        with self.transaction():
+            self._db.execute("REPLACE INTO loan VALUES (?, ?)", loan)
+        self.loan = loan
+
+    def forget_snapshot(self) -> None:
+        with self.transaction():
+            self._db.execute("DELETE FROM folders")
+            self._db.execute("DELETE FROM loan")
+            self._db.execute("UPDATE copies SET retired = ? WHERE retired IS NULL", (time.time(),))
+        self.loan = None
+
+    def keep(self, copies: Iterable[tuple[bytes, Version, bytes]], *, current: bool) -> None:
+        """Store paths' contents. A `current` one stays until `retire` is called for its path."""
+        statement = """INSERT INTO copies VALUES (?, ?, ?, ?) ON CONFLICT (path, digest)
+            DO UPDATE SET retired = excluded.retired WHERE retired IS NOT NULL"""
+        retired = None if current else time.time()
+        # Others wait while a transaction is open, so the reading and packing are done between short ones.
+        for batch in _packed_batches(copies):
+            with self.transaction():
+                self._db.executemany(statement, ((path, name, retired, data) for path, name, data in batch))
+                self._added += sum(len(data) for _, _, data in batch)
+
+    def has(self, path: bytes, held: Version) -> bool:
+        query = "SELECT 1 FROM copies WHERE path = ? AND digest = ?"
+        return bool(self._db.execute(query, (path, digest_of(held))).fetchall())
 
     def retire(self, path: bytes, *, keep: Version = "") -> None:
         self._db.execute(
@@ -109,7 +136,7 @@ class Store:
         for (packed,) in self._db.execute(query, (path, digest_of(held))).fetchall():
             with contextlib.suppress(zlib.error):
                 content = zlib.decompress(packed)
-                if digest_of(version(0, content)) == digest_of(held):
+                if digest(content) == digest_of(held):
                     return content
         return None
 
@@ -143,6 +170,20 @@ class Store:
 
     def close(self) -> None:
         self._db.close()
+
+
+def _packed_batches(
+    copies: Iterable[tuple[bytes, Version, bytes]],
+) -> Iterator[list[tuple[bytes, str, bytes]]]:
+    batch, size = [], 0
+    for path, held, content in copies:
+        batch.append((path, digest_of(held), zlib.compress(content, 1)))
+        size += len(content) + 1000
+        if size > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def is_damage(error: Exception) -> bool:

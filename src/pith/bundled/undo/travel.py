@@ -8,7 +8,6 @@ from pith.api.session import Entry, MessageEntry, Session
 from pith.api.workspace import Mask
 from pith.bundled.undo import OnConflict, history, recorder_of
 from pith.bundled.undo.history import FORMAT, REDONE, UNDONE, Changes, Step, backwards, recorded, shown
-from pith.bundled.undo.recorder import Recorder
 from pith.bundled.undo.report import Diff, Report, listed, names, unified
 from pith.bundled.undo.restore import Plan, carry_out, make_plan
 from pith.bundled.undo.versions import Change
@@ -22,7 +21,7 @@ _files_are_decided = ContextVar("files_are_decided", default=False)
 
 
 async def undo(agent: Agent, on_conflict: OnConflict | None) -> Report:
-    await _up_to_date(agent)
+    await recorder_of(agent).complete()
     entries = history.last_prompt(agent.session)
     if not (entries and (prompt := history.prompt_of(entries[0]))):
         raise PithError("There is no prompt to undo")
@@ -37,7 +36,7 @@ async def undo(agent: Agent, on_conflict: OnConflict | None) -> Report:
 
 
 async def redo(agent: Agent, on_conflict: OnConflict | None) -> Report:
-    await _up_to_date(agent)
+    await recorder_of(agent).complete()
     undone = _last_undone(agent.session)
     plan = await _plan(agent, backwards(undone.steps), undone.uncovered)
     overwrite = await _confirm(agent, "Redo", plan, on_conflict)
@@ -47,11 +46,12 @@ async def redo(agent: Agent, on_conflict: OnConflict | None) -> Report:
 
 
 async def diff(agent: Agent, scope: str) -> Diff:
-    recorder = await _up_to_date(agent)
+    await recorder_of(agent).complete()
+    copies = recorder_of(agent).copies
     entries = history.last_prompt(agent.session) if scope == "prompt" else agent.session.branch()
     joined = history.runs(recorded(entries).steps).values()
     changes = [Change(run.path, run.before, run.after) for runs in joined for run in runs]
-    text = await recorder.call(lambda: unified(recorder.snapshots, changes))
+    text = await copies.call(lambda: unified(copies, changes))
     return Diff(
         list(dict.fromkeys(names(changes))), agent.state(Mask).text(text), recorded(entries).uncovered
     )
@@ -60,7 +60,7 @@ async def diff(agent: Agent, scope: str) -> Diff:
 async def offer_files(agent: Agent, move: Navigate, proceed: Proceed[Navigate, None]) -> None:
     if _files_are_decided.get() or move.leaf_id == agent.session.leaf_id:
         return await proceed(move)
-    await _up_to_date(agent)
+    await recorder_of(agent).complete()
     origin = agent.session.leaf_id
     left, entered = history.route(agent.session, move.leaf_id)
     steps = backwards(recorded(left).steps) + recorded(entered).steps
@@ -78,13 +78,6 @@ async def offer_files(agent: Agent, move: Navigate, proceed: Proceed[Navigate, N
         agent.session.add_custom(UNDONE, Changes(FORMAT, done, leaf=origin))
         agent.ui.notify(str(report), "warning" if report.failed else "info")
     return None
-
-
-async def _up_to_date(agent: Agent) -> Recorder:
-    recorder = recorder_of(agent)
-    await recorder.settle()
-    await recorder.recover()
-    return recorder
 
 
 def _last_undone(session: Session) -> Changes:
@@ -114,7 +107,7 @@ async def _plan(agent: Agent, steps: list[Step], uncovered: list[str]) -> Plan:
     recorder = recorder_of(agent)
     outside = {path for path in {step.path for step in steps} if not recorder.covers(path)}
     inside = [step for step in steps if step.path not in outside] if outside else steps
-    plan = await recorder.call(lambda: make_plan(recorder.snapshots, inside))
+    plan = await recorder.copies.call(lambda: make_plan(recorder.copies, inside))
     plan.uncovered += [f"{shown(path)} (outside the project)" for path in sorted(outside)] + uncovered
     return plan
 
@@ -144,7 +137,7 @@ async def _confirm(agent: Agent, action: str, plan: Plan, on_conflict: OnConflic
 
 
 async def _ask(agent: Agent, title: str, plan: Plan, choices: list[Choice]) -> str:
-    recorder = recorder_of(agent)
+    copies = recorder_of(agent).copies
     calm = [change for change in plan.changes if change.path not in plan.conflicts]
     contested = [change for change in plan.changes if change.path in plan.conflicts]
     lines = [
@@ -156,11 +149,11 @@ async def _ask(agent: Agent, title: str, plan: Plan, choices: list[Choice]) -> s
 
     def preview() -> str:
         for change in contested[:_MAX_PREVIEWED]:
-            recorder.snapshots.capture(change.path)
-        return unified(recorder.snapshots, (contested + calm)[:_MAX_PREVIEWED])
+            copies.capture(change.path)
+        return unified(copies, (contested + calm)[:_MAX_PREVIEWED])
 
     choices = [*choices, Choice("cancel", "Cancel")]
-    changes = agent.state(Mask).text(await recorder.call(preview))
+    changes = agent.state(Mask).text(await copies.call(preview))
     answer = await agent.ui.select(title, choices, message="\n".join(lines), diff=changes)
     if answer is None or answer not in [choice.value for choice in choices[:-1]]:
         raise Cancelled
@@ -168,8 +161,8 @@ async def _ask(agent: Agent, title: str, plan: Plan, choices: list[Choice]) -> s
 
 
 async def _restore(agent: Agent, plan: Plan, overwrite: bool, summary: str) -> tuple[Report, list[Step]]:
-    recorder = recorder_of(agent)
-    done, failed = await recorder.call(lambda: carry_out(recorder.snapshots, plan, overwrite=overwrite))
+    copies = recorder_of(agent).copies
+    done, failed = await copies.call(lambda: carry_out(copies, plan, overwrite=overwrite))
     restored, removed = names(c for c in done if c.after), names(c for c in done if not c.after)
     report = Report(summary, restored, removed, [] if overwrite else _conflicts(plan), failed, plan.uncovered)
     return report, [Step.of(change, in_place=change.path in plan.in_place) for change in done]

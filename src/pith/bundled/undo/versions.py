@@ -21,7 +21,12 @@ class Change(NamedTuple):
 
 
 def version(mode: int, content: bytes | None = None) -> Version:
-    return f"{mode:o}:{'' if content is None else hashlib.sha256(content).hexdigest()[:32]}"
+    return f"{mode:o}:{'' if content is None else digest(content)}"
+
+
+def digest(content: bytes) -> str:
+    """The name that git gives these bytes, which tells whether it holds them already."""
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
 
 
 def mode_of(held: Version) -> int:
