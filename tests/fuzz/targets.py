@@ -5,8 +5,8 @@ from functools import partial
 from fuzz import typed, wire
 from support.apis import APIS, frame
 
-_MARKDOWN = b"# T\n\n- a *b* `c`\n  1. [d](http://e 't') ![i](j)\n\n"
-    b"> q <b>\n\n```py\nx = 1\n```\n|a|b|\n|-|-:|\n|1|2|"
+_MARKDOWN = b"# T\n\n- a *b* `c`\n  1. [d](http://e 't') ![i](j)\n\n> q <b>\n\n"
+_MARKDOWN += b"```py\nx = 1\n```\n|a|b|\n|-|-:|\n|1|2|"
 
 TARGETS = {
     "sse": (wire.event_stream, wire.EVENT_STREAMS),
@@ -15,18 +15,39 @@ TARGETS = {
     "errors": (wire.error_body, wire.ERROR_BODIES),
     "arguments": (wire.tool_arguments, [rb'{"a":[1.5,{"b":"\d\ud83d\n"}],"c":null}', rb'"{\"a\":1}"']),
     "session": (wire.session_file, [wire.sample_session(), wire.sample_session().replace(b'n":3', b'n":1')]),
-    "settings": (typed.settings_file, [b'// a\r\n{\r\n  "a": [1, /* b */ 2,], // c\r\n  b: {\'c\': "\\""}\r\n}']),
-    "front-matter": (typed.front_matter, [b"---\nname: 'a'\nb: >\n  c: d\ne: [f, \"g\"]\nh: !!int 1\n---\nBody"]),
-    "template": (typed.template, [b"$1 $@ ${2:-x} ${@:2:1} $ARGUMENTS\na \"b \\\" c\" 'd'e $1"]),
+    "settings": (
+        typed.settings_file,
+        [b'// a\r\n{\r\n  "a": [1, /* b */ 2,], // c\r\n  b: {\'c\': "\\""}\r\n}'],
+    ),
+    "front-matter": (
+        typed.front_matter,
+        [b"---\nname: 'a'\nb: >\n  c: d\ne: [f, \"g\"]\nh: !!int 1\n---\nBody"],
+    ),
+    "template": (typed.template, [b'$1 $@ ${2:-x} ${@:2:1} $ARGUMENTS\na "b \\" c" \'d\'e $1']),
     "slash": (typed.slash_line, [b"'a b' --flag --name \"c\" the rest"]),
-    "command-line": (typed.command_line, [b"-p\n--model=a\n-t\n-bash\n--max-cost\n$1.5\n--max-turns\n3\n-e\n~\n--"]),
-    "keys": (typed.keys, [b"a\x1b[1;5C\x1bOP\x1b[97;2u\x1b[200~a\r\n\x1b[201~\x1b]11;rgb:0\x07\x1b\x1b[A\xc3\xa9"]),
+    "command-line": (
+        typed.command_line,
+        [b"-p\n--model=a\n-t\n-bash\n--max-cost\n$1.5\n--max-turns\n3\n-e\n~\n--"],
+    ),
+    "keys": (
+        typed.keys,
+        [b"a\x1b[1;5C\x1bOP\x1b[97;2u\x1b[200~a\r\n\x1b[201~\x1b]11;rgb:0\x07\x1b\x1b[A\xc3\xa9"],
+    ),
     "markdown": (typed.streamed_markdown, [_MARKDOWN]),
-    "diff": (typed.shown_diff, [b"-7 a = old\n+7 a = new\n 8 b", b"--- a\n+++ b\n@@ -7,2 +7 @@\n-a\n+b\n c\n"]),
+    "diff": (
+        typed.shown_diff,
+        [b"-7 a = old\n+7 a = new\n 8 b", b"--- a\n+++ b\n@@ -7,2 +7 @@\n-a\n+b\n c\n"],
+    ),
     "export": (typed.exported_markdown, [_MARKDOWN + b"\n<https://a>"]),
     "output": (typed.output, [b"\x1b[1ma\x1b[0m\r\n1%\r2%\x1b]0;t\x07a\bb \xc2\x9b" + typed.SECRET.encode()]),
-    "edit": (typed.edit, [b"a\nb c \nd|b c\nd\n|e\n", "a\r\n“b”\r\n|a\n\"b\"|c\nd".encode()]),
-    "shell": (typed.shell_script, [b"A=1 sudo -u a sh -c 'ls $(cat <b) | tee c' && env x >d 2>&1 # e", b"a\\ b 'c'\"d\""]),
+    "edit": (typed.edit, [b"a\nb c \nd|b c\nd\n|e\n", 'a\r\n“b”\r\n|a\n"b"|c\nd'.encode()]),
+    "shell": (
+        typed.shell_script,
+        [b"A=1 sudo -u a sh -c 'ls $(cat <b) | tee c' && env x >d 2>&1 # e", b"a\\ b 'c'\"d\""],
+    ),
     "glob": (typed.glob, [b"**/a[!b-c]?.{x,y}", b"a.txt"]),
-    "source": (typed.package_source, [b"npm:@a/b@1.0.0", b"git:git@host:a/b.git@v1", b"pypi:a[b]==1", b"https://h/a/b"]),
+    "source": (
+        typed.package_source,
+        [b"npm:@a/b@1.0.0", b"git:git@host:a/b.git@v1", b"pypi:a[b]==1", b"https://h/a/b"],
+    ),
 }

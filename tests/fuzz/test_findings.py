@@ -10,6 +10,9 @@ FINDINGS = [
         b'{"type":"response.output_item.done","item":{"type":"message","id":[{}],"content":[{"text":"H"}]}}\n'
         b'{"type":"response.completed","response":{}}',
     ),
+    ("errors", b"1 Oct 20206 7:2"),
+    ("errors", b"1 Oct 2777770206 7:2"),
+    ("errors", b'\n{"retryDelay":"%bs"}' % (b"9" * 400)),
 ]
 
 

@@ -29,8 +29,7 @@ from pith.term.text import only_styles
 from pith.workspace.scrub import Scrubber
 
 THEME = Theme.built_in("dark", Capabilities(true_color=True))
-TAGS = ["p", "a", "h1", "h2", "h3", "h4", "h5", "h6", "hr", "br", "em", "strong", "del", "pre", "code", "span", "blockquote"]
-TAGS += ["ol", "ul", "li", "input", "table", "thead", "tbody", "tr", "th", "td"]
+TAGS = "p|a|h[1-6r]|br|em|strong|del|pre|code|span|blockquote|[ou]l|li|input|t(able|head|body|r|h|d)"
 SECRET = "sk-secret-sk-1234"
 
 
@@ -136,7 +135,7 @@ def exported_markdown(data):
 
     class Page(HTMLParser):
         def handle_starttag(self, tag, attributes):
-            assert tag in TAGS
+            assert re.fullmatch(TAGS, tag)
             for name, value in attributes:
                 assert name in [
                     "href",

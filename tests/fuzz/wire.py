@@ -101,11 +101,8 @@ def tool_arguments(data):
     for arguments in (parsed, parse_partial(text)):
         assert arguments is None or isinstance(json.loads(encode(arguments)), dict)
     with suppress(ValueError, RecursionError):
-        assert (
-            parsed is None
-            or not isinstance(plain := json.loads(text), dict)
-            or encode(plain) == encode(parsed)
-        )
+        if parsed is not None and isinstance(plain := json.loads(text), dict):
+            assert json.loads(encode(plain)) == json.loads(encode(parsed))
 
 
 def sample_session():

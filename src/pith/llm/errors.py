@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from pith.types.errors import ErrorKind, ProviderError
@@ -119,7 +120,8 @@ def _retry_after(headers: Mapping[str, str], evidence: str) -> float | None:
     if "retry-after" in headers:
         from email.utils import mktime_tz, parsedate_tz
 
-        if date := parsedate_tz(headers["retry-after"]):
-            return max(0.0, mktime_tz(date) - time.time())
-    delay = re.search(r'"retrydelay":"(\d+(\.\d+)?)s"', evidence)
+        with suppress(ValueError, OverflowError):
+            if date := parsedate_tz(headers["retry-after"]):
+                return max(0.0, mktime_tz(date) - time.time())
+    delay = re.search(r'"retrydelay":"(\d{1,12}(\.\d+)?)s"', evidence)
     return float(delay[1]) if delay else None
