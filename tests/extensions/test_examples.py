@@ -2,11 +2,13 @@ import re
 import socket
 import subprocess
 import sys
+from contextlib import closing
 
 from support.outside import ROOT, program
 from support.rpc import Rpc
+from support.terminal import Terminal
 
-from pith.testing import call
+from pith.testing import Reply, call
 
 
 def example(name):
@@ -77,6 +79,16 @@ def test_custom_compaction(home):
     home.model.script("first answer", "second answer", "ok")
     home.run(*example("custom_compaction"), "-p", "one", "two", "/compact", "three")
     assert "User: one\nUser: two\nYou: first answer" in home.model.requests[2].texts("user")[0]
+
+
+def test_the_footer_follows_the_conversation_and_the_width(home):
+    home.model.script(Reply("Hello", usage={"prompt_tokens": 12_000, "completion_tokens": 345}))
+    with closing(Terminal(home, *example("footer"))) as terminal:
+        terminal.see("~ model ~").submit("hi")
+        terminal.see("12,345 tokens, $0.00")
+        terminal.resize(50, 24)
+        terminal.until(lambda: "~ model ~" + "12,345 tokens, $0.00".rjust(41) in terminal.lines)
+        assert "of 128k" not in terminal.visible
 
 
 def test_tools_over_ssh(home, tmp_path):
