@@ -18,12 +18,13 @@ def test_doctor_gathers_what_is_broken(home):
     home.write(home.agent_dir / "skills/x/SKILL.md", "no front matter")
     home.write(home.agent_dir / "themes/thin.json", {"name": "thin", "colors": {}})
     home.write(home.agent_dir / "keybindings.json", "{")
-    home.settings(packages=["npm:gone"], defaultModle="x")
+    home.settings(packages=["npm:gone"], defaultModle="x", skills=["~/.claud/skills"])
     done = home.run("doctor", check=False)
     problems = done.stdout.partition("\nProblems\n")[2]
     assert done.returncode == 1
     for part in ("bad.py:2", "x/SKILL.md", "thin.json", "keybindings.json", "npm:gone", "defaultModel"):
         assert part in problems
+    assert "lists ~/.claud/skills, which does not exist" in problems
 
 
 def test_doctor_runs_on_broken_settings(home):

@@ -85,7 +85,8 @@ def test_what_pi_installed_loads_and_can_be_removed(home, registry):
 
 def test_a_failed_install_changes_nothing(home, registry):
     before = snapshot(home.agent_dir)
-    for source in ("npm:absent", "git:127.0.0.1/no/repo", "pypi:absent", "./absent", "git:127.0.0.1/../../x"):
+    paths = ("./absent", "", home.write("pack.tgz", ""))
+    for source in ("npm:absent", "git:127.0.0.1/no/repo", "pypi:absent", "git:127.0.0.1/../../x", *paths):
         assert home.run("install", source, check=False).returncode == 1
         assert snapshot(home.agent_dir) == before
     registry.npm("pack", "1.0.0", PROMPT)
@@ -94,6 +95,20 @@ def test_a_failed_install_changes_nothing(home, registry):
     registry.served[registry.npm("pack", "2.0.0", PROMPT)] = b"cut short"
     assert "npm failed" in home.run("update", "npm:pack", check=False).stderr
     assert snapshot(home.agent_dir) == before
+
+
+def test_a_new_pin_that_cannot_be_saved_leaves_the_old_version(home, registry):
+    for version in ("1.0.0", "2.0.0"):
+        registry.npm("pack", version, {"prompts/n.md": version})
+        registry.wheel("pack", version, {"pack/prompts/w.md": version})
+        registry.commit("me/repo", {"prompts/g.md": version}, tag=version)
+    sources = ("npm:pack@", "pypi:pack==", "git:127.0.0.1/me/repo@")
+    home.run("install", *(source + "1.0.0" for source in sources))
+    (home.agent_dir / "settings.json").chmod(0o444)
+    before = snapshot(home.agent_dir)
+    for source in sources:
+        assert "read-only" in home.run("install", source + "2.0.0", check=False).stderr
+        assert snapshot(home.agent_dir) == before
 
 
 def test_archives_cannot_write_outside_their_folder(home, registry):
@@ -137,6 +152,15 @@ def test_pypi_packages_live_under_our_own_key(home, registry):
     assert expand(home, "still starts", run=home.pi) == "still starts"
     home.run("remove", "pypi:my-tools")
     assert not (home.agent_dir / "pith/pypi/my-tools").exists() and not (home.path / "ran").exists()
+
+
+def test_a_wheel_needs_no_entry_point_and_the_project_has_no_say(home, registry):
+    registry.wheel("plain", "1.0", {"plain/extensions/answer.py": EXTENSION, "helper.py": "VALUE = 7"})
+    home.write("uv.toml", "not TOML")
+    (home.project / ".pi").mkdir()
+    del home.env["UV_NO_CONFIG"]
+    home.run("install", "-l", f"pypi:plain @ file://{next(registry.wheels.iterdir())}")
+    assert home.run("-a", "-p", "/answer").stdout == "answer 7\n"
 
 
 @pytest.mark.parametrize("with_uv", [True, False])

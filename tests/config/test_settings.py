@@ -1,10 +1,13 @@
 import json
+import re
 
+import msgspec
 import pytest
-from support.outside import npm_package
+from support.outside import ROOT, npm_package
 
 from pith.api import PithError, Record
-from pith.config import Config
+from pith.config import Config, Settings, why_no_effect
+from pith.testing import call
 
 
 def load(home, **options):
@@ -165,6 +168,10 @@ def test_the_settings_command_without_a_terminal(home):
         ("retry.enabled maybe", "true or false"),
         ("thme dark", "Did you mean theme?"),
         ("theme drak", "no theme drak"),
+        ("pith.permissions.deny 5", "must be a list"),
+        ("pith.packages 3", "must be a list"),
+        ("pith.bash.timeuot 5", 'did you mean "pith.bash.timeout"'),
+        ("pith.bassh.timeout 5", 'did you mean "pith.bash"'),
         ("httpProxy x --project", "only be set globally"),
     ],
 )
@@ -177,3 +184,53 @@ def test_a_first_project_setting_can_be_saved_but_waits_for_trust(home):
     assert "once you /trust it" in home.run("-p", "/settings theme dark --project").stdout
     assert load(home, approve=True).settings.theme == "dark"
     assert "not trusted" in home.run("-p", "/settings theme light --project", check=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("section", "cause"),
+    [
+        ({"bash": {"timeout": "1h"}}, "pith.bash.timeout must be a number"),
+        ({"subagent": []}, "pith.subagent must be an object"),
+        ({"terminal": {"notifyAfterSeconds": "soon"}}, "pith.terminal.notifyAfterSeconds must be a number"),
+        ({"extensions": "guard.py"}, "pith.extensions must be a list"),
+    ],
+)
+def test_a_wrong_section_stops_pith_before_it_is_needed(home, section, cause):
+    home.settings(pith=section)
+    done = home.run("-p", "hi", check=False)
+    assert (done.returncode, home.model.requests) == (1, [])
+    assert f"settings.json: {cause}" in done.stderr
+
+
+def test_misplaced_and_misspelt_sections_are_each_told_once(home):
+    home.settings(permissions={"deny": ["bash"]}, pith={"bash": {"timeuot": 5}})
+    home.model.script(call("bash", command="true"), "ok")
+    said = home.run("-p", "hi").stderr
+    for meant in ("pith.permissions", "pith.bash.timeout"):
+        assert said.count(f'did you mean "{meant}"?') == 1
+
+
+def test_an_extension_may_change_its_section_across_a_reload(home):
+    class Renewed(Record):
+        max_size: str = ""
+
+    config = load(home)
+    config.section("sample", Sample)
+    home.settings(pith={"sample": {"maxSize": "big"}})
+    config.reload()
+    assert config.section("sample", Renewed) == Renewed("big")
+
+
+def test_each_of_pis_settings_is_read_somewhere_or_listed_as_idle():
+    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
+
+    def unread(struct, prefix=""):
+        for field in msgspec.structs.fields(struct):
+            if why_no_effect(key := prefix + field.encode_name):
+                continue
+            if isinstance(value := getattr(struct, field.name), msgspec.Struct):
+                yield from unread(value, key + ".")
+            elif not re.search(rf"\.{field.name}\b", source):
+                yield key
+
+    assert list(unread(Settings())) == []

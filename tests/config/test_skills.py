@@ -4,8 +4,8 @@ import pytest
 import yaml
 from support.home import json_lines
 
+from pith.api.config import read_document
 from pith.bundled.templates import fill, split_arguments
-from pith.config import read_document
 
 
 def skill(name, description="Does things", extra=""):
@@ -86,7 +86,7 @@ def test_front_matter_as_people_type_it(tmp_path, encoding, newline, typed, mean
     path.write_bytes(skill("x", typed, "tools:\n- read\n- ls\n").replace("\n", newline).encode(encoding))
     document = read_document(str(path))
     assert (document.text("description"), document.body) == (meant, "Body of x")
-    assert document.names("tools") == document.get("tools") == ["read", "ls"]
+    assert document.names("tools") == ["read", "ls"]
 
 
 def test_front_matter_agrees_with_yaml(tmp_path):
@@ -149,3 +149,39 @@ def test_filters_select_what_pi_selects(home):
     ours = commands(home.run)
     assert ours.keys() == {"a", "old-d", "skill:a", "skill:old-d", "skill:p-a", "skill:p-old-d"}
     assert ours == commands(home.pi)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "Résumés for the café – “short” ones"),
+        ("shift_jis", "日本語の文書を読んで、要約を書きます"),
+    ],
+)
+def test_skills_and_templates_in_a_legacy_encoding(home, encoding, text):
+    home.write(home.agent_dir / "skills/x/SKILL.md", skill("x", text).encode(encoding))
+    home.write(home.agent_dir / "prompts/t.md", text.encode(encoding))
+    home.model.script("ok")
+    assert home.run("-p", "/t").stderr == ""
+    [request] = home.model.requests
+    assert text in request.texts("system")[0] and request.texts("user") == [text]
+
+
+@pytest.mark.parametrize(
+    ("front", "meant"),
+    [
+        ("  name: x\n  description: indented\n", "indented"),
+        ("description: see\nhttps://example.com/x\nname: x\n", "see https://example.com/x"),
+    ],
+)
+def test_front_matter_with_odd_margins(tmp_path, front, meant):
+    path = tmp_path / "SKILL.md"
+    path.write_text(f"---\n{front}---\n")
+    document = read_document(str(path))
+    assert (document.text("name"), document.text("description")) == ("x", meant)
+
+
+def test_a_link_to_a_skill_that_has_moved_is_reported(home):
+    (home.agent_dir / "skills").mkdir()
+    (home.agent_dir / "skills/pdf").symlink_to(home.path / "moved")
+    assert "skills/pdf" in home.run("-p", "/help").stderr

@@ -87,3 +87,12 @@ def test_inline_dependencies_are_installed_once_into_our_own_folder(home, tmp_pa
     first, second = (home.run("-e", path, "-p", "/say", env={"PIP_NO_INDEX": "1"}) for _ in range(2))
     assert (first.stdout, second.stdout, second.stderr) == ("installed\n", "installed\n", "")
     assert list(home.agent_dir.glob("pith/dependencies/*/tiny.py"))
+
+
+def test_an_extension_that_cannot_be_found_is_reported(home):
+    home.settings(pith={"extensions": ["~/gaurd.py"]})
+    home.write(home.agent_dir / "extensions/loose/main.py", "")
+    (home.agent_dir / "extensions/linked").symlink_to(home.path / "moved")
+    said = home.run("-p", "/help").stderr
+    for part in ("gaurd.py does not exist", "loose has no __init__.py", "extensions/linked"):
+        assert part in said

@@ -6,18 +6,19 @@ from typing import Any
 
 from pith.api import Agent, Extension, Source
 
-# The valid keys under "pith" in settings.json.
-SECTIONS = (
-    "bash",
-    "docs",
-    "local",
-    "lsp",
-    "permissions",
-    "sandbox",
-    "subagent",
-    "terminal",
-    "undo",
-)
+
+def _struct(module: str, name: str = "Settings") -> Any:
+    return getattr(import_module(f"{__name__}.{module}"), name)
+
+
+# The type of each key under "pith" in settings.json. It is imported at start if that key is set.
+SECTIONS: dict[str, Callable[[], Any]] = {
+    "bash": lambda: _struct("tools.shell", "BashSettings"),
+    "permissions": lambda: _struct("permissions"),
+    "sandbox": lambda: bool | _struct("sandbox.settings"),
+    "subagent": lambda: _struct("subagent.child"),
+    "undo": lambda: _struct("undo"),
+}
 
 
 def _bundle(package: str, name: str | None = None, **when: Any) -> Source:

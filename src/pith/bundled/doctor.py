@@ -3,6 +3,7 @@
 import argparse
 import inspect
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
@@ -53,11 +54,17 @@ async def doctor(agent: Agent, argv: list[str]) -> int:
         if problems
         else "No problems found."
     )
-    print(printable(f"{text}\n\n{verdict}").replace(os.path.expanduser("~") + os.sep, "~" + os.sep))
+    print(printable(f"{text}\n\n{_short(verdict)}"))
     return 1 if problems else 0
 
 
+def _short(text: str) -> str:
+    """With `~` for the home folder, wherever a path starts with it."""
+    return re.sub(rf"(?<!\S){re.escape(os.path.expanduser('~'))}(?=/)", "~", text)
+
+
 def _table(rows: Sequence[Row]) -> str:
+    rows = [[_short(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows)
 
@@ -87,13 +94,13 @@ def _setup(agent: Agent) -> list[Row]:
 async def _extensions(agent: Agent) -> list[Row]:
     declared = {tool.name: _tokens(encode(tool.spec).decode()) for tool in agent.tools.declared()}
     rows: list[Row] = []
-    for loaded in agent.extensions.loaded:
+    for loaded in reversed(agent.extensions.loaded):  # A tool counts for the last to define it.
         if loaded.extension is ext:
             continue
-        tools = [tool.name for tool in loaded.extension.tools if tool.name in declared]
-        tokens = sum(declared[name] for name in tools) + await _section_tokens(agent, loaded.extension)
+        tools = [name for name in declared if any(tool.name == name for tool in loaded.extension.tools)]
+        tokens = sum(map(declared.pop, tools)) + await _section_tokens(agent, loaded.extension)
         note = "failed" if loaded.error else ", ".join(tools)
-        rows.append((loaded.name, f"{loaded.milliseconds:5.1f} ms", f"{tokens:5} tokens", note))
+        rows.insert(0, (loaded.name, f"{loaded.milliseconds:5.1f} ms", f"{tokens:5} tokens", note))
     foreign = [resource for resource in agent.config.resources("extensions") if not resource.runnable]
     rows += [(resource.path, "", "", "not runnable: pith's extensions are Python") for resource in foreign]
     return rows
@@ -156,6 +163,11 @@ def _check_files(agent: Agent) -> None:
     auth = os.path.join(config.agent_dir, "auth.json")
     if os.path.exists(auth) and os.stat(auth).st_mode & 0o077:
         config.warn(f"Other users can read your credentials; run: chmod 600 {auth}")
+    for layer in config.layers:
+        for entry in (*layer.settings.skills, *layer.settings.prompts, *layer.settings.themes):
+            path = os.path.join(layer.folder, os.path.expanduser(entry))
+            if not re.search(r"^[-+!]|[*?]", entry) and not os.path.exists(path):
+                config.warn(f"{layer.path} lists {entry}, which does not exist; correct or remove it")
     shell = config.settings.shell_path
     if shell and not shutil.which(os.path.expanduser(shell)):
         config.warn(f"shellPath is {shell}, which cannot be run; correct or remove the setting")

@@ -1,13 +1,16 @@
 """The settings, trust and resources that apply in one working folder."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import msgspec
 
 from pith.config import trust
 from pith.config.files import absolute, convert
 from pith.config.layers import Layer, merge, unknown_keys
-from pith.config.settings import GLOBAL_ONLY, Settings, modernize
+from pith.config.settings import GLOBAL_ONLY, OWN_SECTIONS, Settings, modernize
 from pith.types.errors import PithError
 
 if TYPE_CHECKING:
@@ -18,8 +21,6 @@ Kind = Literal["extensions", "skills", "prompts", "themes"]
 SaveScope = Literal["global", "project"]
 
 KINDS: tuple[Kind, ...] = ("extensions", "skills", "prompts", "themes")
-# Under "pith", these hold the entries that Pi could not load from its own lists.
-_OWN_LISTS = ("packages", "extensions")
 
 
 class Config:
@@ -44,8 +45,10 @@ class Config:
         self.layers = [Layer("user", self.agent_dir)]
         self.settings = Settings()
         self.warnings: list[str] = []
+        self._warned: set[str] = set()
         self._sections: dict[tuple[str, type], Any] = {}
-        self._section_types: dict[str, type] = {}
+        self._built_in_types = dict(OWN_SECTIONS)
+        self._section_types = ChainMap({}, self._built_in_types)  # Those of the user's extensions come first.
 
     @classmethod
     def load(cls, cwd: str, *, agent_dir: str | None = None, approve: bool | None = None) -> "Config":
@@ -55,11 +58,12 @@ class Config:
 
     def reload(self) -> None:
         """Read the files again. If one is broken, the earlier values stay in force."""
+        self._section_types.clear()
         self._read()
         self.warnings.clear()
+        self._warned.clear()
         self.fetched.clear()
-        for layer in self.layers:
-            self._warn_of_keys(layer, unknown_keys(layer.raw, layer.settings), only_misspelt=True)
+        self._check_layers()
 
     def _read(self) -> None:
         layers = [Layer.read("user", self.agent_dir)]
@@ -76,6 +80,8 @@ class Config:
         if layers[-1].scope == "project" and layers[-1].raw:
             allowed = {key: value for key, value in layers[-1].raw.items() if key not in GLOBAL_ONLY}
             settings = convert(merge(layers[0].raw, allowed), Settings, layers[-1].path)
+        for layer in layers:
+            self._typed_sections(layer, layer.path)
         self.layers, self.settings, self.trusted = layers, settings, bool(decision)
         self.protected, self.undecided = protected, protected if decision is None else []
         self._sections.clear()
@@ -93,18 +99,10 @@ class Config:
         self.reload()
 
     def warn(self, message: str) -> None:
-        if message not in self.warnings:
+        """Queue a warning, once until the next reload."""
+        if message not in self._warned:
+            self._warned.add(message)
             self.warnings.append(message)
-
-    def _warn_of_keys(
-        self, layer: Layer, keys: Iterable[tuple[str, str, Iterable[str]]], only_misspelt: bool = False
-    ) -> None:
-        for prefix, key, known in keys:
-            from pith.config.mistakes import closest, unknown_key
-
-            # Pi's extensions keep keys of their own in this file, and those are no mistake.
-            if (meant := closest(key, known)) or not only_misspelt:
-                self.warn(unknown_key(layer.path, prefix + key, meant and prefix + meant))
 
     @property
     def tool_layers(self) -> list[list[str]]:
@@ -112,39 +110,61 @@ class Config:
 
     @property
     def section_names(self) -> list[str]:
-        return [name for name in self.settings.pith if name not in _OWN_LISTS]
+        return list(self.settings.pith)
 
-    def check_sections(self, valid: Iterable[str]) -> None:
-        """Warn of keys under "pith" that misspell a valid name. Others may be an extension's own."""
-        known = [*valid, *_OWN_LISTS]
-        for layer in self.layers:
-            strange = [("pith.", name, known) for name in layer.settings.pith if name not in known]
-            self._warn_of_keys(layer, strange, only_misspelt=True)
+    def check_sections(self, types: Mapping[str, Callable[[], Any]]) -> None:
+        """Hold the keys under "pith" to these types from now on. A type is fetched only if its key is set."""
+        self._built_in_types |= types
+        self._check_layers()
 
     def section(self, name: str, type: type[T]) -> T:
         """`"pith": {name: ...}` as the given struct, with the project's values over the user's."""
         if (name, type) not in self._sections:
-            self._section_types[name] = type
-            raw: Any = None
-            value = None
-            for layer in self.layers:
-                if name in layer.settings.pith:
-                    raw = merge(raw, layer.settings.pith[name])
-                    value = convert(raw, type, layer.path, f"pith.{name}")
-                    self._warn_of_keys(layer, unknown_keys(layer.settings.pith[name], value, f"pith.{name}."))
-            self._sections[name, type] = type() if value is None else value
+            self.section_layers(name, type)  # So that a wrong value is named with its own file.
+            self._sections[name, type] = msgspec.convert(self.settings.pith.get(name, {}), type)
         section: T = self._sections[name, type]
         return section
 
     def section_layers(self, name: str, type: type[T]) -> tuple[T, T]:
         """The user's and the project's section, apart. One that is absent holds the defaults."""
-        self._section_types[name] = type
-        values = [type(), type()]
-        for index, layer in enumerate(self.layers):
-            if (raw := layer.settings.pith.get(name)) is not None:
-                values[index] = convert(raw, type, layer.path, f"pith.{name}")
-                self._warn_of_keys(layer, unknown_keys(raw, values[index], f"pith.{name}."))
-        return values[0], values[1]
+        user, *project = (
+            convert(layer.settings.pith.get(name, {}), type, layer.path, f"pith.{name}")
+            for layer in self.layers
+        )
+        if name not in self._section_types:
+            self._section_types[name] = lambda: type
+            self._check_layers()
+        return user, project[0] if project else type()
+
+    def _typed_sections(self, layer: Layer, origin: str) -> dict[str, Any]:
+        return {
+            name: convert(raw, self._section_types[name](), origin, f"pith.{name}")
+            for name, raw in layer.settings.pith.items()
+            if name in self._section_types
+        }
+
+    def _check_layers(self) -> None:
+        for layer in self.layers:
+            for message in self._mistaken_keys(layer, layer.path):
+                self.warn(message)
+
+    def _mistaken_keys(self, layer: Layer, origin: str) -> Iterator[str]:
+        """Outside a typed section an unknown key may be some extension's, so only near misses count."""
+        sections, known = self._typed_sections(layer, origin), self._section_types
+        strange = [
+            *unknown_keys(layer.raw, layer.settings),
+            *(("pith.", name, known) for name in layer.settings.pith if name not in known),
+            *unknown_keys(layer.settings.pith, sections, "pith."),
+        ]
+        for prefix, key, valid in strange:
+            from pith.config.mistakes import closest, unknown_key
+
+            if not prefix and key in known:
+                yield unknown_key(origin, key, f"pith.{key}")
+            elif meant := closest(key, valid):
+                yield unknown_key(origin, prefix + key, prefix + meant)
+            elif prefix.startswith("pith.") and prefix != "pith.":
+                yield unknown_key(origin, prefix + key, None)
 
     def writable(self, scope: SaveScope) -> Layer:
         """The layer that a save goes to. An untrusted project is written only while it holds nothing."""
@@ -159,22 +179,18 @@ class Config:
         from pith.config.update import update_json
 
         keys = keys.split(".") if isinstance(keys, str) else keys
-        path = self.writable(scope).path
+        layer = self.writable(scope)
         if scope == "project" and keys[0] in GLOBAL_ONLY:
             raise PithError(f"{keys[0]} can only be set globally")
         if value is not None:
-            import msgspec
-
             change = msgspec.to_builtins(value)
             for key in reversed(keys):
                 change = {key: change}
-            sections = convert(modernize(change), Settings, "Not saved").pith
-            for name, type in self._section_types.items():
-                if name in sections:
-                    convert(
-                        merge(self.settings.pith.get(name), sections[name]), type, "Not saved", f"pith.{name}"
-                    )
-        update_json(path, keys, value)
+            change = modernize(change)
+            draft = Layer(layer.scope, layer.folder, change, convert(change, Settings, "Not saved"))
+            if mistake := next(self._mistaken_keys(draft, "Not saved"), None):
+                raise PithError(mistake)
+        update_json(layer.path, keys, value)
         self._read()
 
     def save_list(self, key: str, items: Sequence[str], scope: SaveScope = "global") -> None:

@@ -2,15 +2,13 @@
 
 import re
 from contextlib import suppress
-from typing import Any
 
 import msgspec
 
-from pith.config.files import read_bytes
 from pith.types.errors import PithError
 
 _FRAME = r"\A\s*---[ \t]*\n(.*?)^(?:---+|\.\.\.)[ \t]*$"
-_FIELD = r"""(?m)^["']?([\w.-]+)["']?[ \t]*:(.*(?:\n(?![\w.-]+[ \t]*:|["'][\w.-]+["']:|#).*)*)"""
+_FIELD = r"""(?m)^["']?([\w.-]+)["']?[ \t]*:(.*(?:\n(?![\w.-]+[ \t]*:(?!//)|["'][\w.-]+["']:|#).*)*)"""
 
 
 class Document(msgspec.Struct, frozen=True):
@@ -33,8 +31,7 @@ class Document(msgspec.Struct, frozen=True):
             return value[1:-1].replace("''", "'").strip()
         with suppress(msgspec.DecodeError):
             return msgspec.json.decode(value, type=str).strip()
-        parsed = self.get(key)
-        return parsed.strip() if isinstance(parsed, str) else value
+        return _from_yaml(self.fields[key]) or value
 
     def flag(self, key: str) -> bool:
         return self.text(key).lower() in ("true", "yes", "on")
@@ -43,32 +40,27 @@ class Document(msgspec.Struct, frozen=True):
         """A field that lists words, as `a, b`, `a b`, `[a, b]` or a line for each."""
         return [word for word in re.split(r"""[\s,\[\]"']+""", self.text(key)) if word not in ("", "-")]
 
-    def get(self, key: str) -> Any:
-        """A field as YAML; None if it is absent or no valid YAML."""
-        import yaml
 
-        try:
-            return yaml.safe_load(f"value: {self.fields.get(key, '')}\n")["value"]
-        except (yaml.YAMLError, ValueError, RecursionError):
-            return None
+def _from_yaml(field: str) -> str | None:
+    import yaml
 
-
-def read_document(path: str) -> Document:
-    data = read_bytes(path)
-    if data is None:
-        raise PithError(f"{path}: no such file")
     try:
-        text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise PithError(f"{path}: not UTF-8 text; save the file as UTF-8") from None
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        value = yaml.safe_load(f"value: {field}\n")["value"]
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return None
+    return value.strip() if isinstance(value, str) else None
+
+
+def parse_document(text: str, path: str) -> Document:
+    """`text` has LF line ends, and `path` names it in an error."""
     frame = re.match(_FRAME, text, re.S | re.M)
     if frame is None:
         if re.match(r"\s*---[ \t]*\n\s*[\w-]+:", text):
             raise PithError(f"{path}: the front matter has no closing --- line")
         return Document({}, text.strip())
-    fields = {key.lower(): value for key, value in re.findall(_FIELD, frame[1])}
+    margin = frame[1][: len(frame[1]) - len(frame[1].lstrip(" \t"))]
+    head = ("\n" + frame[1]).replace("\n" + margin, "\n")
+    fields = {key.lower(): value for key, value in re.findall(_FIELD, head)}
     # Two rules with prose between them are part of the body.
     prose = not fields and any(line.strip()[:1] not in "#" for line in frame[1].split("\n"))
     return Document(fields, (text if prose else text[frame.end() :]).strip())

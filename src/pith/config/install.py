@@ -3,11 +3,12 @@
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from pith.config.packages import Manifest, Package
 from pith.config.programs import run_installer, staged, which
+from pith.config.requirements import install_into
 from pith.types.errors import PithError
 from pith.types.json import encode
 
@@ -16,19 +17,29 @@ _NO_PEERS = {"pnpm": "--config.auto-install-peers=false", "bun": "--omit=peer", 
 _FOLDERS = {"npm": "npm", "git": "git", "pypi": "pith/pypi"}
 
 
-def fetch(package: Package, npm_command: Sequence[str] = ()) -> None:
-    """Install a package or bring it up to date, as far as its pin allows. Blocks."""
-    source = package.source
+def fetch(
+    package: Package, npm_command: Sequence[str] = (), record: Callable[[], None] | None = None
+) -> None:
+    """Install a package or bring it up to date, as far as its pin allows. Blocks.
+
+    `record` is called before the new files take the place of the old, which stay if it fails.
+    """
+    source, npm_root = package.source, os.path.realpath(os.path.join(package.base, "npm"))
     if source.kind == "local":
-        if not package.installed:
-            raise PithError(f"{package.folder} does not exist")
+        raise PithError(f"{package.folder} does not exist")
+    if source.kind == "npm" and not record and os.path.isfile(os.path.join(npm_root, "package.json")):
+        _add_from_npm(package, npm_command, npm_root)  # No copy is needed: npm undoes its own failures.
         return
-    if source.kind == "npm":
-        _from_npm(package, npm_command)
-    elif source.kind == "git":
-        _from_git(package, npm_command)
-    else:
-        _from_pypi(package)
+    with staged(npm_root if source.kind == "npm" else package.folder) as draft:
+        if source.kind == "npm":
+            _copy_npm_root(npm_root, draft)
+            _add_from_npm(package, npm_command, draft)
+        elif source.kind == "git":
+            _from_git(package, npm_command, draft)
+        else:
+            _from_pypi(package, draft)
+        if record:
+            record()
     # A project's `.pi` is often committed, and what was downloaded should not be.
     _create(os.path.join(package.base, _FOLDERS[source.kind], ".gitignore"), b"*\n!.gitignore\n")
 
@@ -65,18 +76,16 @@ def _npm(command: Sequence[str], folder: str, *arguments: str) -> None:
     run_installer([*command, *arguments, *options], folder, {"npm_config_ignore_scripts": "true"})
 
 
-def _from_npm(package: Package, command: Sequence[str]) -> None:
-    source, root = package.source, os.path.join(package.base, "npm")
-    spec = source.spec if source.pin else f"{source.name}@latest"
-    if os.path.isfile(os.path.join(root, "package.json")):
-        _npm(command, root, "add", spec)  # npm undoes its own work when it fails.
-        return
-    with staged(root) as draft:
-        if os.path.isdir(root):
-            shutil.copytree(root, draft, symlinks=True)
-        os.makedirs(draft, exist_ok=True)
-        _create(os.path.join(draft, "package.json"), b'{"name": "pi-extensions", "private": true}\n')
-        _npm(command, draft, "add", spec)
+def _copy_npm_root(root: str, draft: str) -> None:
+    if os.path.isdir(root):
+        shutil.copytree(root, draft, symlinks=True)
+    os.makedirs(draft, exist_ok=True)
+    _create(os.path.join(draft, "package.json"), b'{"name": "pi-extensions", "private": true}\n')
+
+
+def _add_from_npm(package: Package, command: Sequence[str], root: str) -> None:
+    source = package.source
+    _npm(command, root, "add", source.spec if source.pin else f"{source.name}@latest")
 
 
 def _refuse_if_edited(checkout: str) -> None:
@@ -90,39 +99,36 @@ def _refuse_if_edited(checkout: str) -> None:
         raise PithError(f"{checkout} has changes of your own. Move them elsewhere, or delete the folder.")
 
 
-def _from_git(package: Package, npm_command: Sequence[str]) -> None:
+def _from_git(package: Package, npm_command: Sequence[str], draft: str) -> None:
     _refuse_if_edited(package.folder)
-    with staged(package.folder) as draft:
-        run_installer(["git", "clone", "--quiet", "--", package.source.spec, draft], os.path.dirname(draft))
-        if package.source.pin:
-            run_installer(["git", "checkout", "--quiet", package.source.pin, "--"], draft)
-        # Only scripts and Pi need these, so a machine without npm can do without them.
-        if Manifest.read(draft).dependencies and (npm_command or which("npm")):
-            _npm(npm_command, draft, "install", "--production")
+    run_installer(["git", "clone", "--quiet", "--", package.source.spec, draft], os.path.dirname(draft))
+    if package.source.pin:
+        run_installer(["git", "checkout", "--quiet", package.source.pin, "--"], draft)
+    # Only scripts and Pi need these, so a machine without npm can do without them.
+    if Manifest.read(draft).dependencies and (npm_command or which("npm")):
+        _npm(npm_command, draft, "install", "--production")
 
 
-def _from_pypi(package: Package) -> None:
+def _from_pypi(package: Package, draft: str) -> None:
     """A wheel gets a package.json that says what is in it, and from then on is a package like any other."""
     from importlib.metadata import distributions
 
-    from pith.config.requirements import install_into
-
-    with staged(package.folder) as draft:
-        install_into([package.source.spec], draft)
-        installed = next(iter(distributions(name=package.source.name, path=[draft])), None)
-        if installed is None:
-            raise PithError(f"{package.entry.source} is not for this Python or platform")
-        files = [str(file) for file in installed.files or ()]
-        declared = {"skills": [file for file in files if file.endswith("/SKILL.md")]}
-        for kind in ("prompts", "themes"):
-            inside = (re.match(rf"[^/]+/{kind}(?=/)", file) for file in files)
-            declared[kind] = sorted({match[0] for match in inside if match})
-        declared["extensions"] = []
-        for entry in installed.entry_points.select(group="pith.extensions"):
-            name = "pith-extensions/" + re.sub(r"[^\w-]", "-", entry.name) + ".py"
-            os.makedirs(os.path.join(draft, "pith-extensions"), exist_ok=True)
+    install_into([package.source.spec], draft)
+    installed = next(iter(distributions(name=package.source.name, path=[draft])), None)
+    if installed is None:
+        raise PithError(f"{package.entry.source} is not for this Python or platform")
+    files = [str(file) for file in installed.files or ()]
+    declared = {"skills": [file for file in files if file.endswith("/SKILL.md")]}
+    for kind in ("extensions", "prompts", "themes"):
+        inside = (re.match(rf"[^/]+/{kind}(?=/)", file) for file in files)
+        declared[kind] = sorted({match[0] for match in inside if match})
+    if entry_points := installed.entry_points.select(group="pith.extensions"):
+        declared["extensions"] = ["pith-extensions"]
+        folder = os.path.join(draft, "pith-extensions")
+        os.makedirs(folder, exist_ok=True)
+        for entry in entry_points:
+            name = re.sub(r"^_|[^\w-]", "-", entry.name) + ".py"
             code = f"from {entry.module} import {entry.attr or 'ext'} as ext\n"
-            _create(os.path.join(draft, name), code.encode())
-            declared["extensions"].append(name)
-        with open(os.path.join(draft, "package.json"), "wb") as file:
-            file.write(encode({"version": installed.version, "pi": {}, "pith": declared}))
+            _create(os.path.join(folder, name), code.encode())
+    with open(os.path.join(draft, "package.json"), "wb") as file:
+        file.write(encode({"version": installed.version, "pi": {}, "pith": declared}))

@@ -43,7 +43,7 @@ def unknown_keys(raw: Any, typed: Any, prefix: str = "") -> Iterator[tuple[str, 
             yield from unknown_keys(*pair, f"{prefix[:-1]}[{index}].")
     elif isinstance(raw, dict) and isinstance(typed, dict):
         for key, value in typed.items():
-            if isinstance(value, msgspec.Struct):
+            if isinstance(value, msgspec.Struct | list):
                 yield from unknown_keys(raw.get(key), value, f"{prefix}{key}.")
     elif isinstance(raw, dict) and isinstance(typed, msgspec.Struct):
         fields = dict(zip(typed.__struct_encode_fields__, typed.__struct_fields__, strict=True))

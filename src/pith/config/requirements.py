@@ -23,8 +23,8 @@ def install_into(requirements: Sequence[str], folder: str) -> None:
     os.makedirs(folder, exist_ok=True)
     if requirements:
         options = ["--quiet", "--target", folder]
-        # Run beside the target, and Python with -I, so that nothing is imported from the project.
-        run_installer([*_installer(), *options, *requirements], os.path.dirname(folder), {"PYTHONPATH": ""})
+        # Away from the project, whose modules Python would import and whose uv.toml uv would obey.
+        run_installer([*_installer(), *options, *requirements], os.sep, {"PYTHONPATH": ""})
 
 
 def _installer() -> list[str]:

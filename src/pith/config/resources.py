@@ -8,7 +8,7 @@ import msgspec
 
 from pith.config import packages, trust
 from pith.config.config import KINDS, Config, Kind
-from pith.config.files import absolute, convert
+from pith.config.files import absolute
 from pith.config.layers import Layer, Scope
 from pith.config.packages import Manifest, Package
 from pith.config.patterns import allowed, is_glob, is_override
@@ -20,7 +20,7 @@ MAX_DEPTH = 12
 
 _PACKAGE_SIGNS = {"package.json", "SKILL.md", *KINDS}
 _SCRIPTS = (".ts", ".js", ".mjs", ".cjs", ".mts")
-_SUFFIXES = {"extensions": (".py", *_SCRIPTS), "skills": (".md",), "prompts": (".md",), "themes": (".json",)}
+SUFFIXES = {"extensions": (".py", *_SCRIPTS), "skills": (".md",), "prompts": (".md",), "themes": (".json",)}
 
 
 class Resource(msgspec.Struct, frozen=True):
@@ -108,8 +108,8 @@ class _Finder:
 
     def in_layer(self, layer: Layer) -> Iterator[Resource]:
         entries: list[str] = getattr(layer.settings, self.kind)
-        if self.kind == "extensions" and (own := layer.settings.pith.get("extensions")):
-            entries = entries + convert(own, list[str], layer.path, "pith.extensions")
+        if self.kind == "extensions":
+            entries = entries + layer.settings.pith.get("extensions", [])
         places = [(path, "local", layer.folder, True) for path in self.expand(entries, layer.folder)]
         places.append((os.path.join(layer.folder, self.kind), "auto", layer.folder, False))
         if self.kind == "skills":
@@ -122,7 +122,7 @@ class _Finder:
             [] if project is layer else list(filter(is_override, getattr(project.settings, self.kind)))
         )
         for place, source, base, nested in places:
-            for path in self.walk(place, nested) if os.path.exists(place) else ():
+            for path in self.walk(place, nested) if os.path.lexists(place) else ():
                 enabled = allowed(path, last_word, project.folder, allowed(path, overrides, base))
                 yield Resource(path, layer.scope, "top-level", source, base, enabled)
 
@@ -182,10 +182,12 @@ class _Finder:
 
                 matches = glob(os.path.expanduser(entry), root_dir=base, recursive=True)
                 for path in sorted(absolute(match, base) for match in matches):
-                    if path.endswith(_SUFFIXES[self.kind]) or os.path.isdir(path):
+                    if path.endswith(SUFFIXES[self.kind]) or os.path.isdir(path):
                         yield path
-            elif os.path.exists(path := absolute(entry, base)):
+            elif os.path.lexists(path := absolute(entry, base)):
                 yield path
+            elif self.kind == "extensions" and not path.endswith(_SCRIPTS):  # It may have been a guard.
+                self.config.warn(f"Extension not loaded: {path} does not exist")
 
     def walk(
         self, place: str, nested: bool = True, depth: int = 0, above: Sequence[str] = ()
@@ -222,6 +224,8 @@ class _Finder:
                     yield main
                 elif os.path.isfile(os.path.join(entry.path, "package.json")):
                     yield from self.declared(entry.path, depth + 1)
+                elif not entry.name.startswith("_") and _holds_python(entry.path):
+                    self.config.warn(f"Extension not loaded: {entry.path} has no __init__.py")
             elif nested or self.kind == "skills":
                 if not entry.is_symlink():
                     yield from self.walk(entry.path, nested, depth + 1, above)
@@ -229,14 +233,20 @@ class _Finder:
                     yield from self.walk(entry.path, nested, depth + 1, [*above, real])
 
     def wants(self, entry: os.DirEntry[str], depth: int) -> bool:
-        if self.kind == "skills" and depth and "/.agents/skills/" not in entry.path:
-            return entry.name.lower() == "skill.md"
-        if (self.kind, entry.name[0]) == ("extensions", "_") or (self.kind, entry.name) == (
-            "skills",
-            "README.md",
-        ):
+        name = entry.name
+        if entry.is_symlink() and not os.path.exists(entry.path):
+            return not depth  # So that it is reported: it may have led to a whole folder.
+        if self.kind == "skills":
+            if depth and "/.agents/skills/" not in entry.path:
+                return name.lower() == "skill.md"
+            return name.endswith(".md") and name != "README.md"
+        if self.kind == "extensions" and (name.startswith("_") or name.endswith(".d.ts")):
             return False
-        return entry.name.endswith(_SUFFIXES[self.kind]) and not entry.name.endswith(".d.ts")
+        return name.endswith(SUFFIXES[self.kind])
+
+
+def _holds_python(folder: str) -> bool:
+    return os.access(folder, os.R_OK) and any(name.endswith(".py") for name in os.listdir(folder))
 
 
 def _entry_point(folder: str) -> str | None:

@@ -1,5 +1,6 @@
 """Every key of Pi's settings.json, typed. Our own keys are sections under "pith"."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
@@ -90,6 +91,18 @@ class PackageEntry(Record, frozen=True):
     skills: list[str] | None = None
     prompts: list[str] | None = None
     themes: list[str] | None = None
+
+
+class TerminalSection(Record, frozen=True):
+    notify_after_seconds: float | None = 20
+
+
+# The keys under "pith" that belong to no extension. The lists hold what Pi could not load from its own.
+OWN_SECTIONS: dict[str, Callable[[], Any]] = {
+    "packages": lambda: list[str | PackageEntry],
+    "extensions": lambda: list[str],
+    "terminal": lambda: TerminalSection,
+}
 
 
 class Settings(Record, frozen=True):

@@ -6,6 +6,7 @@ from functools import partial
 from pith.api import Agent, PithError
 from pith.api.config import (
     KINDS,
+    SUFFIXES,
     Config,
     Layer,
     Package,
@@ -34,8 +35,8 @@ async def install(agent: Agent, argv: list[str]) -> int:
     for text in options.source:
         source = parse_source(text, config.cwd)
         package = Package(PackageEntry(spelling(text, source, layer)), source, layer.scope, layer.folder)
-        if source.kind == "local" and not package.installed:
-            raise PithError(f"{text} does not exist. Other sources start with npm:, git: or pypi:.")
+        if source.kind == "local":
+            _check_path(text, package.folder)
         await with_progress(agent, f"Installing {text}", partial(_install, config, layer, package))
         say("\n".join([f"Installed {text}", *describe(config, package)]))
     if layer.scope == "project" and not config.trusted:
@@ -44,14 +45,21 @@ async def install(agent: Agent, argv: list[str]) -> int:
 
 
 def _install(config: Config, layer: Layer, package: Package) -> None:
-    new, npm = not package.installed, config.settings.npm_command
-    fetch(package, npm)
-    try:
+    def record() -> None:
         change_entry(layer, package.source, lambda entry: (entry or {}) | {"source": package.entry.source})
-    except PithError:
-        if new:
-            discard(package, npm)
-        raise
+
+    if package.source.kind == "local":
+        record()
+    else:
+        fetch(package, config.settings.npm_command, record)
+
+
+def _check_path(text: str, path: str) -> None:
+    if not text.strip() or not os.path.exists(path):
+        raise PithError(f'"{text}" does not exist. Other sources start with npm:, git: or pypi:.')
+    if os.path.isfile(path) and not path.endswith(SUFFIXES["extensions"]):
+        wheel = f" For a wheel: pith install 'pypi:NAME @ file://{path}'" if path.endswith(".whl") else ""
+        raise PithError(f"{text} is neither a folder nor an extension.{wheel}")
 
 
 def lookup(config: Config, text: str, layers: list[Layer]) -> list[Package]:
