@@ -71,3 +71,24 @@ def test_a_diff_marks_the_changed_word(diff):
     removed, added = diff_lines(diff, THEME, 40)
     assert unstyled(removed).strip() == "7 - a = old + 1"
     assert f"a = {THEME.inverse('new')} + 1" in added
+
+
+def test_each_file_of_a_diff_has_a_heading():
+    one = "diff {0}\n--- a/{0}\n+++ b/{0}\n@@ -1 +1 @@\n-x\n+y\n@@ -9 +9 @@\n z\n"
+    lines = [unstyled(line).strip() for line in diff_lines(one.format("a") + one.format("b"), THEME, 40)]
+    assert lines == ["a", "1 - x", "1 + y", "…", "9   z", "", "b", "1 - x", "1 + y", "…", "9   z"]
+
+
+def test_a_break_in_a_table_cell():
+    assert plain("| a | b |\n|---|---|\n| one<br>two | x |") == ["a    b", "───  ─", "one  x", "two"]
+
+
+def test_a_bare_address_is_one_link_however_it_wraps():
+    theme, url = (
+        Theme({}, Capabilities(hyperlinks=True)),
+        "https://example.org/wiki/" + "long_" * 8 + "(name)",
+    )
+    lines = markdown(f"(See {url}).", theme, 30)
+    assert all(f";{url}\x1b" in line for line in lines[1:]) and len(lines) > 2
+    assert "".join(map(unstyled, lines)).endswith("(name)).")
+    assert url not in "".join(markdown(f"```\n{url}\n```", theme, 30))

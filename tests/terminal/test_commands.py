@@ -41,7 +41,51 @@ def test_without_a_model_the_prompt_is_kept(start, home):
     terminal = start(ready=False)
     terminal.see("Connect a provider").press("escape")
     terminal.see("no model: /login").submit("hello")
-    terminal.see("✗").editing("hello")
+    terminal.see("Connect one to send this").see("Connect a provider").press("escape")
+    terminal.editing("hello")
+
+
+def test_a_prompt_with_no_model_leads_to_one_and_is_then_sent(start, home, model):
+    home.write(home.agent_dir / "models.json", {"providers": {"cerebras": {"baseUrl": model.url}}})
+    model.script("Welcome")
+    terminal = start("hello", ready=False)
+    terminal.see("Connect a provider").submit("cerebras")
+    terminal.see("Cerebras API key").submit("key-for-the-test")
+    terminal.answered("Welcome")
+    assert model.requests[0].texts("user") == ["hello"]
+
+
+def test_the_header_lists_what_was_loaded_and_again_on_reload(start, home):
+    home.write(home.agent_dir / "mcp.json", {"mcpServers": {"notes": {"command": "true"}}})
+    terminal = start("--ask")
+    terminal.see("MCP     notes").see("Guards  --ask")
+    home.write(home.agent_dir / "prompts/review.md", "Review it.")
+    terminal.submit("/reload")
+    terminal.see("Prompts  /review")
+
+
+@pytest.mark.usefixtures("three_models")
+@pytest.mark.parametrize("opener", ["/model\r", "\x0c"])
+def test_keys_that_outrun_a_picker_go_to_it_and_not_to_the_model(start, model, opener):
+    terminal = start()
+    terminal.type(f"{opener}gam\r")
+    terminal.see("gamma · medium")
+    assert not model.requests
+
+
+def test_a_narrow_picker_keeps_its_labels_and_spells_out_the_highlighted_detail(start):
+    terminal = start(columns=40)
+    terminal.submit("/settings")
+    terminal.see("defaultThinkingLevel = medium").press("down")
+    terminal.see("Leave the model's thinking out of the")
+
+
+def test_a_fork_does_not_print_the_conversation_again(start, model):
+    terminal = converse(start(), model, "one", "two", "three", "four")
+    terminal.submit("/fork")
+    terminal.see("esc cancel").press("enter")
+    after = terminal.editing("four").text.partition("── Forked ──")[2]
+    assert "Answer to three" in after and "Answer to one" not in after
 
 
 def test_the_trust_question_lists_what_would_load(start, home):

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from support.home import PITH, wait_for
 from support.outside import program
+from support.sshd import serve_ssh
 
 from pith.testing import Reply
 
@@ -52,6 +53,26 @@ def test_resizing_in_tmux_keeps_every_line_once(home, model):
             assert screen().count("Unfinished") == 1
     finally:
         tmux("kill-server")
+
+
+def test_over_ssh(start, home, model, tmp_path):
+    model.script(Reply("Partial 日本語", hang=True))
+    variables = [f"{name}={value}" for name, value in home.env.items()]
+    inherited = 'TERM="$TERM" SSH_CONNECTION="$SSH_CONNECTION"'
+    remote = (
+        f"cd {shlex.quote(str(home.project))} && exec env -i {inherited} {shlex.join([*variables, PITH])}"
+    )
+    terminal = start("-F", serve_ssh(home, tmp_path / "keys"), "-t", "far", remote, command=program("ssh"))
+    terminal.submit("go")
+    terminal.see("Partial 日本語").type("\x1b")
+    terminal.answered("Stopped").resize(50, 24)
+    terminal.until(lambda: ("─" * 50 + "\x1b").encode() in terminal.raw.rpartition(b"[?2026h")[2]).press(
+        "ctrl+x"
+    )
+    assert b"\x1b]52;c;" in terminal.see("Copied").raw
+    terminal.press("ctrl+d")
+    assert terminal.finish() == 0
+    assert terminal.text.count("Partial") == 1 and "To resume" in terminal.text
 
 
 @pytest.mark.parametrize("keys", ["\x04", "\x03\x03", "/quit\r"])

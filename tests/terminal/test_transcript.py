@@ -1,4 +1,5 @@
 import io
+import time
 
 import pytest
 from PIL import Image
@@ -57,6 +58,55 @@ def test_ctrl_o_prints_again_what_has_scrolled_away(start, model):
     terminal.submit("run")
     terminal.answered("Finished").press("ctrl+o")
     assert terminal.see("│ 101").text.count("Finished") == 1
+
+
+def test_what_is_in_scrollback_in_full_is_not_printed_again(start, model):
+    thinking = "Pondering\n\n" + "more\n\n" * 30
+    model.script(
+        Reply(calls=[call("bash", command="seq 101 150")], thinking=thinking), "words\n\n" * 30 + "End"
+    )
+    terminal = start()
+    terminal.submit("run")
+    terminal.answered("End").press("ctrl+o")
+    terminal.see("│ 101").press("ctrl+o", "ctrl+o", "ctrl+t", "ctrl+t")
+    terminal.see("Thinking is shown in full")
+    assert terminal.text.count("│ 101") == terminal.text.count("Pondering") == 1
+
+
+def test_a_block_says_what_happened_without_the_words_meant_for_the_model(start, home, model):
+    home.write("a.txt", "x\n" * 50)
+    calls = [
+        call("read", path="a.txt", limit=5),
+        call("grep", pattern="absent"),
+        call("bash", command=r"printf 'a\tb\nlonger\tc'; exit 3", timeout=30),
+        call("bash", command="seq 5000"),
+        call("codemode", code="return 6 * 7"),
+    ]
+    model.script(calls, "Finished")
+    terminal = start("--tools", "+grep,+codemode", columns=100)
+    terminal.submit("go")
+    text = terminal.answered("Finished").text
+    assert "✓ read a.txt · limit=5 · 5 lines" in text and "✓ grep absent · no matches found" in text
+    assert "exit 3 · timeout=30 · exit 3" in text and "│ a       b\n  │ longer  c\n" in text
+    assert "│ 5000\n  │ Full output: ~/.pi/" in text and "│ return 6 * 7\n  │ 42\n" in text
+
+
+def test_waiting_for_approval_is_not_timed(start, model):
+    model.script(call("bash", command="touch a"), "Finished")
+    terminal = start("--ask")
+    terminal.submit("go")
+    terminal.see("Allow bash?")
+    time.sleep(1.1)
+    terminal.press("escape")
+    assert "✗ bash touch a" in terminal.answered("Finished").lines
+
+
+def test_the_markdown_settings_apply(start, home, model):
+    home.settings(markdown={"codeBlockIndent": "| ", "showLinkUrls": True})
+    model.script("```\ncode\n```\n\n[docs](https://example.org) End")
+    terminal = start(env={"PI_HYPERLINKS": "1"})
+    terminal.submit("go")
+    assert "  | code" in terminal.answered("End").lines and "(https://example.org)" in terminal.text
 
 
 def test_an_edit_shows_the_changed_word(start, home, model):

@@ -5,55 +5,9 @@ A component has `render(width)`, which returns lines, and `handle(key)`. Pass ou
 
 from typing import TYPE_CHECKING
 
-from pith.types.lazy import exports
-
-__all__ = [
-    "CURSOR",
-    "Bindings",
-    "Editor",
-    "Key",
-    "Picker",
-    "Theme",
-    "ThemeFile",
-    "active_theme",
-    "chop",
-    "clean",
-    "diff_lines",
-    "highlight",
-    "indent",
-    "link",
-    "markdown",
-    "pad",
-    "spread",
-    "table",
-    "truncate",
-    "width_of",
-    "wrap",
-]
+from pith.types.lazy import mirror
 
 if TYPE_CHECKING:
-    from pith.term import (
-        CURSOR,
-        Bindings,
-        Editor,
-        Key,
-        Picker,
-        Theme,
-        ThemeFile,
-        active_theme,
-        chop,
-        clean,
-        diff_lines,
-        highlight,
-        indent,
-        link,
-        markdown,
-        pad,
-        spread,
-        table,
-        truncate,
-        width_of,
-        wrap,
-    )
+    from pith.term import *  # noqa: F403
 else:
-    __getattr__ = exports(__name__, {"pith.term": " ".join(__all__)})
+    __getattr__ = mirror(__name__, "pith.term")

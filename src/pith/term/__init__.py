@@ -4,33 +4,6 @@ from typing import TYPE_CHECKING
 
 from pith.types.lazy import exports
 
-__all__ = [
-    "CURSOR",
-    "Bindings",
-    "Editor",
-    "Key",
-    "MarkdownStream",
-    "Picker",
-    "Screen",
-    "Terminal",
-    "Theme",
-    "ThemeFile",
-    "active_theme",
-    "chop",
-    "clean",
-    "diff_lines",
-    "highlight",
-    "indent",
-    "link",
-    "markdown",
-    "pad",
-    "spread",
-    "table",
-    "truncate",
-    "width_of",
-    "wrap",
-]
-
 if TYPE_CHECKING:
     from pith.term.bindings import Bindings
     from pith.term.diff import diff_lines

@@ -8,6 +8,7 @@ from pith.term.text import chop, clean, indent
 from pith.term.theme import Theme
 
 _ROLES = {"+": "toolDiffAdded", "-": "toolDiffRemoved"}
+_FILE = "file"  # in place of a sign, for the heading of one file among several
 _MOST_WORDS = 300  # comparing is quadratic
 
 
@@ -21,8 +22,12 @@ def diff_lines(diff: str, theme: Theme, width: int) -> list[str]:
             old, new = texts[index - 1], texts[index]
             for line in range(min(len(old), len(new))):
                 old[line], new[line] = _mark_words(old[line], new[line], theme)
-    lines = []
+    lines: list[str] = []
     for (sign, run), marked in zip(runs, texts, strict=True):
+        if sign == _FILE:
+            for name in marked:
+                lines += [""] * bool(lines) + chop(theme.bold(name), width)
+            continue
         role = _ROLES.get(sign, "toolDiffContext")
         for (_, number, _), text in zip(run, marked, strict=True):
             gutter = theme.fg("dim", number) + theme.fg(role, f"{sign or ' '} ")
@@ -40,11 +45,13 @@ def diff_rows(diff: str) -> list[tuple[str, str, str]]:
     for line in lines:
         if hunk := re.match(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))?", line):
             old, new, left = int(hunk[1]), int(hunk[3]), int(hunk[2] or 1) + int(hunk[4] or 1)
-            rows += [(" ", "     ", "…")] * bool(rows)
+            rows += [(" ", "     ", "…")] * bool(rows and rows[-1][1])
         elif left > 0 and line[:1] in " +-":
             in_old, in_new = line[:1] != "+", line[:1] != "-"
             rows.append((line[:1], f"{new if in_new else old:4} ", line[1:]))
             old, new, left = old + in_old, new + in_new, left - in_old - in_new
+        elif line.startswith("diff "):
+            rows.append((_FILE, "", line.removeprefix("diff ")))
         elif not line.startswith(("--- ", "+++ ", "\\")):
             rows.append((" ", "", line))
     return rows

@@ -1,14 +1,16 @@
 """How each kind of Markdown element looks."""
 
+import re
 from itertools import groupby
 
 from pith.term.markdown_tree import Node
 from pith.term.syntax import highlight
 from pith.term.tables import table
-from pith.term.text import chop, clean, indent, link, unstyled, wrap
+from pith.term.text import chop, clean, indent, link, width_of, wrap
 from pith.term.theme import Theme
 
 _BLOCKS = {"Paragraph", "Heading", "CodeBlock", "HtmlBlock", "BlockQuote", "List", "Item", "Table", "Rule"}
+_BARE_URL = r"https?://(?:[^\s<>()]|\([^\s<>()]*\))+(?<![.,;:!?'\"])"
 
 
 class Painter:
@@ -23,14 +25,8 @@ class Painter:
                 text = theme.bold(theme.fg("mdHeading", self._inline(node.children)))
                 return wrap(theme.underline(text) if node.data["level"] == "H1" else text, width)
             case "CodeBlock":
-                code = self._inline(node.children)
-                return (
-                    self.code(
-                        highlight(code.removesuffix("\n"), node.language * self.highlights, theme), width
-                    )
-                    if code
-                    else []
-                )
+                code, language = node.text, node.language if self.highlights else ""
+                return self.code(highlight(code.removesuffix("\n"), language, theme), width) if code else []
             case "BlockQuote":
                 bar = theme.fg("mdQuoteBorder", "│ ")
                 return [bar + theme.fg("mdQuote", line) for line in self._blocks(node.children, width - 2)]
@@ -51,7 +47,8 @@ class Painter:
 
     def code(self, lines: list[str], width: int) -> list[str]:
         """Indented and unframed, so that it can be copied from the screen."""
-        return [f"  {row}" for line in lines for row in chop(line, width - 2)]
+        margin = self.theme.code_indent
+        return [margin + row for line in lines for row in chop(line, width - width_of(margin))]
 
     def _blocks(self, nodes: list[Node], width: int) -> list[str]:
         lines: list[str] = []
@@ -66,8 +63,12 @@ class Painter:
     def _span(self, node: Node) -> str:
         theme = self.theme
         match node.kind:
+            case "Text" if theme.capabilities.hyperlinks:  # a link stays whole when its text is wrapped
+                return re.sub(_BARE_URL, lambda url: self._link(url[0], url[0]), node.text)
+            case "InlineHtml" if re.fullmatch(r"(?i)<br */?>", node.data):
+                return "\n"
             case "Text" | "Html" | "InlineHtml":
-                return clean(node.data)  # again, since an entity can spell a control character
+                return node.text
             case "Code":
                 return theme.fg("mdCode", node.data) if theme.capabilities.color else f"`{node.data}`"
             case "SoftBreak" | "HardBreak":
@@ -81,11 +82,12 @@ class Painter:
             case "Strikethrough":
                 return theme.strike(self._inline(node.children))
             case "Link" | "Image":
-                return self._link(self._inline(node.children), clean(node.data["dest_url"]))
+                return self._link(node.text, clean(node.data["dest_url"]))
         return self._inline(node.children)
 
     def _link(self, label: str, url: str) -> str:
-        text = self.theme.underline(self.theme.fg("mdLink", label or url))
-        if self.theme.capabilities.hyperlinks and url.startswith(("https://", "http://", "mailto:")):
-            return link(text, url)
-        return text if unstyled(text) == url else f"{text} {self.theme.fg('mdLinkUrl', f'({url})')}"
+        theme, label = self.theme, label or url
+        text = theme.underline(theme.fg("mdLink", label))
+        clickable = theme.capabilities.hyperlinks and url.startswith(("https://", "http://", "mailto:"))
+        spelt_out = label != url and (theme.show_urls or not clickable)
+        return (link(text, url) if clickable else text) + theme.fg("mdLinkUrl", f" ({url})" * spelt_out)

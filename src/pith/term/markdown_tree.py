@@ -5,6 +5,8 @@ from typing import Any
 import pyromark
 from msgspec import Struct
 
+from pith.term.text import clean
+
 _OPTIONS = (
     pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
 )
@@ -18,6 +20,13 @@ class Node(Struct):
     start: int = 0  # of its first line, in bytes
     end: int = 0
     spaced: bool = False  # a blank line follows it
+
+    @property
+    def text(self) -> str:
+        """What it says, without styles. Cleaned again, since an entity can spell a control character."""
+        if self.kind in ("Text", "Code", "Html", "InlineHtml"):
+            return clean(self.data)
+        return " " if self.kind == "SoftBreak" else "".join(child.text for child in self.children)
 
     @property
     def language(self) -> str:

@@ -10,6 +10,8 @@ from pith.term.text import clean, pad, truncate, width_of
 from pith.term.theme import Theme
 
 MOST_MATCHES = 1000
+_LABEL = 40  # columns that labels get before details get any
+_DETAIL = 12  # a detail that is cut shorter than this says nothing
 
 
 class Item(Protocol):
@@ -38,6 +40,7 @@ class Picker:
         self._top = 0
         self._height = 10
         self._has_current = False
+        self.cut_short = False  # whether the highlighted row's detail, as last drawn, lacked room
         self.show(items)
 
     @property
@@ -103,13 +106,20 @@ class Picker:
         widest = max(
             (width_of(label) for label, detail in zip(labels, details, strict=True) if detail), default=0
         )
-        column = min(widest, max(width * 3 // 5, width - 4 - detail_width))
-        lines = []
+        column = min(widest, max(width * 3 // 5, min(width - 2, _LABEL), width - 4 - detail_width))
+        lines, self.cut_short = [], False
         for row, (label, detail) in enumerate(zip(labels, details, strict=True), top):
             if detail:
                 label = pad(truncate(label, column), column)
             label = theme.fg("accent", theme.bold(f"› {label}")) if row == self.position else f"  {label}"
-            lines.append(truncate(f"{label}  {theme.fg('muted', detail)}" if detail else label, width))
+            room = width - width_of(label) - 2
+            self.cut_short |= row == self.position and bool(detail) and width_of(detail) > room
+            detail = (
+                f"  {theme.fg('muted', truncate(detail, room))}"
+                if detail and room >= min(_DETAIL, width_of(detail))
+                else ""
+            )
+            lines.append(truncate(label, width) + detail)
         return lines
 
     def _mark(self, item: Item, theme: Theme) -> str:

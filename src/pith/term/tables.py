@@ -13,14 +13,17 @@ _NARROWEST = 8
 def table(rows: list[list[str]], alignments: Sequence[str], theme: Theme, width: int) -> list[str]:
     """The first row is the heading. An alignment is "Right", "Center" or anything else for left."""
     rows = [[theme.bold(cell) for cell in rows[0]], *rows[1:]]
-    natural = [max(1, *map(width_of, column)) for column in zip(*rows, strict=True)]
+    natural = [max(1, *map(width_of, "\n".join(column).split("\n"))) for column in zip(*rows, strict=True)]
     widths = _share(natural, width - len(_GAP) * (len(natural) - 1))
     if any(size < min(wanted, _NARROWEST) for size, wanted in zip(widths, natural, strict=True)):
         return _records(rows, width)
     rule = theme.fg("mdHr", _GAP.join("─" * size for size in widths))
+    ruled = widths != natural or any(
+        "\n" in cell for row in rows for cell in row
+    )  # tall rows need telling apart
     lines: list[str] = []
     for index, row in enumerate(rows):
-        if index == 1 or (index and widths != natural):  # wrapped rows need telling apart
+        if index == 1 or (index and ruled):
             lines.append(rule)
         for cells in zip_longest(*map(wrap, row, widths), fillvalue=""):
             lines.append(_GAP.join(map(_align, cells, widths, alignments)).rstrip())

@@ -72,6 +72,17 @@ def spread(left: str, right: str, width: int) -> str:
     return pad(truncate(left, room), room + 2) + right if room > 0 else truncate(right, width)
 
 
+def fit(parts: list[str], width: int) -> list[str]:
+    """Join short plain phrases into as few lines as hold them."""
+    lines: list[str] = []
+    for part in parts:
+        if lines and len(lines[-1]) + len(part) + 3 <= width:
+            lines[-1] += f" · {part}"
+        else:
+            lines.append(part)
+    return lines
+
+
 def wrap(text: str, width: int) -> list[str]:
     """Break styled prose between words."""
     width = max(2, width)

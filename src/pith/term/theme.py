@@ -38,6 +38,8 @@ class Theme:
     def __init__(self, colors: Mapping[str, Color], capabilities: Capabilities, faint: str = "") -> None:
         """`faint` lists roles that are drawn in the terminal's faint style instead of a colour."""
         self.capabilities = capabilities
+        self.code_indent = "  "
+        self.show_urls = False  # also after links that can be clicked
         self._colors = colors if capabilities.color else {}
         self._faint = faint.split()
         self._opening: dict[tuple[str, int], str] = {}

@@ -8,7 +8,7 @@ from pith.agent.launch import Launch
 from pith.api import Agent
 from pith.modes.terminal.controls import Controls
 from pith.modes.terminal.display import Display
-from pith.modes.terminal.header import Heading, Inventory
+from pith.modes.terminal.header import Heading, quiet_startup
 from pith.modes.terminal.ui import TerminalUI
 
 
@@ -16,15 +16,14 @@ async def run(launch: Launch) -> int:
     display = Display(launch.config, launch.flags)
     ui = TerminalUI(display)
     controls = Controls(display, ui)
-    quiet = not launch.flags.get("verbose") and launch.config.settings.quiet_startup
     with display.showing(controls.handle):
-        if quiet is not True:
+        if quiet_startup(launch.config, launch.flags) is not True:
             display.transcript.add(Heading())
         if launch.flags.get("tui_mode") == "fullscreen":
             ui.notify("pith has no full-screen mode: it uses the terminal's own scrollback.")
         display.paint()
         await asyncio.sleep(0)  # what was typed ahead shows before the agent loads
-        controls.life = asyncio.create_task(_converse(launch, controls, list_loaded=not quiet))
+        controls.life = asyncio.create_task(_converse(launch, controls))
         try:
             await display.until_closed(controls.life)
         finally:
@@ -34,12 +33,10 @@ async def run(launch: Launch) -> int:
     return 0
 
 
-async def _converse(launch: Launch, controls: Controls, list_loaded: bool) -> None:
+async def _converse(launch: Launch, controls: Controls) -> None:
     agent = await launch.open(controls.ui)
-    if list_loaded:
-        controls.display.transcript.add(Inventory(agent))
     controls.link.attach(agent)
-    if agent.model is None:
+    if agent.model is None and not launch.prompts:
         controls.ui.notify("There is no model yet. Connect one now, or later with /login.")
         await controls.link.command("login")
     for given in launch.prompts:

@@ -56,7 +56,7 @@ class Notice(Block):
         theme, lines = look.theme, list[str]()
         styles = {"info": ("muted", MARGIN), "warning": ("warning", "! "), "error": ("error", "✗ ")}
         role, mark = styles.get(self._level or "", ("text", MARGIN))
-        for line in self._text.split("\n"):
+        for line in self._text.splitlines():
             if pattern(r"https?://\S+").fullmatch(url := line.strip()):
                 # Left for the terminal to wrap, so that it can be copied or clicked whole.
                 lines.append(

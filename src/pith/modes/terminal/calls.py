@@ -3,40 +3,51 @@
 import time
 from typing import Any
 
-from pith.api import BashExecutionMessage, Text, ToolResult, encode
+from pith.api import BashExecutionMessage, Text, ToolResult
 from pith.modes.terminal.blocks import MARGIN, more, pictures
+from pith.modes.terminal.gist import CODE, LOOKUPS, arguments_of, detail, lines_in, outcome_of
 from pith.modes.terminal.look import Look
 from pith.modes.terminal.transcript import Block
 from pith.modes.terminal.units import counted, duration
-from pith.term.text import chop, clean, indent, one_line, pattern, truncate, wrap
+from pith.term.text import chop, clean, indent, one_line, pattern, truncate, width_of, wrap
 
 _SHORT, _WRITTEN, _DIFF = 5, 8, 40  # lines shown while folded: of output, of a new file, of a diff
-_LOOKUPS = ("read", "grep", "find", "ls")  # a count says enough of their results
-_CODE = {"write": "content", "codemode": "code"}  # the argument that is shown as code
-_SUBJECTS = ("command", "pattern", "query", "task", "prompt", "path")
 _KEPT_OUTPUT = 50_000
 
 
 class Call(Block):
+    _name_role = "toolTitle"
+    _output_lines = _SHORT
+
     def __init__(self, name: str, arguments: dict[str, Any] | None = None) -> None:
         self.done = False
         self.name = name
         self.arguments = arguments or {}
         self.arriving: list[str] = []  # the arguments' JSON, while it streams
-        self.result: ToolResult | None = None  # partial until `done`
         self.children: list[Call] = []
-        self.started: float | None = None
+        self._started: float | None = None
         self._seconds = 0.0
-        self._ending = ""  # of a command that did not end well
+        self._result: ToolResult | None = None
+        self._failed = False
+        self._output = self._ending = self._diff = self._log = ""
+
+    def start(self, arguments: dict[str, Any]) -> None:
+        self.arguments = arguments
+        # These may first wait for approval, which is not their time. A command reports when it begins.
+        if self.name not in ("bash", "edit", "write"):
+            self._started = time.monotonic()
+
+    def update(self, partial: ToolResult) -> None:
+        self._result, self._output = partial, partial.text.strip("\n")
+        self._started = self._started or time.monotonic()
 
     def finish(self, result: ToolResult) -> None:
-        self._seconds = time.monotonic() - self.started if self.started else 0
-        self.result, self.done = result, True
-        if self.name == "bash" and result.is_error:
-            output, _, ending = result.text.rpartition("Command exited with code ")
-            if ending.isdigit():
-                self._ending = f"exit {ending}"
-                self.result = ToolResult([Text(output)], is_error=True)
+        self._seconds = time.monotonic() - self._started if self._started else 0
+        self._result, self._failed, self.done = result, result.is_error, True
+        self._output, self._ending = outcome_of(self.name, result)
+        self._log, diff = detail(result, "fullOutputPath"), detail(result, "diff")
+        is_new_file = self.name == "write" and not pattern(r"(?m)^(-| +\d)").search(diff)
+        self._diff = "" if is_new_file or self._failed else diff
 
     def draw(self, look: Look, width: int) -> list[str]:
         if self.arriving:
@@ -46,64 +57,53 @@ class Call(Block):
             self.arguments = parse_partial(self.arriving[0])
         inner, self.fold = width - 4, None
         body = self._code(look, inner) + self._nested(look, inner) + self._outcome(look, inner)
-        lines = self._heading(look, width) + indent(body, *[MARGIN + look.theme.fg("borderMuted", "│ ")] * 2)
-        if self.done and self.result:
-            lines += pictures(self.result.content, look, width)
+        if self._log:
+            body += chop(look.theme.fg("dim", f"Full output: {one_line(look.short_path(self._log))}"), inner)
+        bar = MARGIN + look.theme.fg("borderMuted", "│ ")
+        lines = self._heading(look, width) + indent(body, bar, bar)
+        if self.done and self._result:
+            lines += pictures(self._result.content, look, width)
         self.stacks = len(lines) == 1
         return lines
 
-    @property
-    def _failed(self) -> bool:
-        return bool(self.done and self.result and self.result.is_error)
-
-    @property
-    def _diff(self) -> str:
-        details = self.result.details if self.result and not self._failed else None
-        diff = details.get("diff") if isinstance(details, dict) else None
-        is_new_file = self.name == "write" and not pattern(r"(?m)^(-| +\d)").search(str(diff))
-        return diff if isinstance(diff, str) and not is_new_file else ""
-
     def _heading(self, look: Look, width: int, most_rows: int = 3) -> list[str]:
-        theme = look.theme
-        role, mark = ("error", "✗") if self._failed else ("success", "✓") if self.done else ("dim", "●")
-        name = theme.bold(theme.fg("bashMode" if self.name[:1] == "!" else "toolTitle", one_line(self.name)))
-        note = theme.fg("dim", "".join(f" · {part}" for part in self._notes()))
-        subject = clean(self._subject(look)).strip()
-        long = len(subject) > width * most_rows
-        if long and not look.expanded:
-            subject = subject[: width * most_rows]
-        rows = [row for line in f"{name} {subject}".rstrip().split("\n") for row in chop(line, width - 2)]
-        if long or len(rows) > most_rows:
+        theme, room = look.theme, width * most_rows
+        whole = look.expanded and most_rows > 1
+        subject, options = (
+            clean(text if whole else text[:room]).strip()
+            for text in arguments_of(self.name, self.arguments, look.short_path)
+        )
+        # Set apart from a subject, or they would read as more of the command.
+        options = theme.fg("dim", f"· {options}") if subject and options else options
+        title = " ".join(
+            filter(None, (theme.bold(theme.fg(self._name_role, one_line(self.name))), subject, options))
+        )
+        rows = [row for line in title.split("\n") for row in chop(line, width - 2)]
+        if len(rows) > most_rows:
             self.fold = "output"
-            if not look.expanded or most_rows == 1:
+            if not whole:
                 rows[most_rows - 1 :] = [truncate(rows[most_rows - 1], width - 24, "") + " …"]
-        rows[-1:] = chop(rows[-1] + note, width - 2)
-        return indent(rows, theme.fg("accent" if self.started and not self.done else role, f"{mark} "))
-
-    def _subject(self, look: Look) -> str:
-        arguments = {key: value for key, value in self.arguments.items() if value is not None}
-        for bulky in (_CODE.get(self.name), *("edits", "oldText", "newText") * (self.name == "edit")):
-            arguments.pop(bulky or "", None)
-        key = next((key for key in _SUBJECTS if isinstance(arguments.get(key), str)), None)
-        words = [look.short_path(arguments.pop(key)) if key == "path" else arguments.pop(key)] if key else []
-        return " ".join([*words, *(f"{key}={encode(value).decode()}" for key, value in arguments.items())])
+        rows[-1:] = chop(
+            rows[-1] + theme.fg("dim", "".join(f" · {note}" for note in self._notes())), width - 2
+        )
+        if self.done:
+            return indent(rows, theme.fg("error", "✗ ") if self._failed else theme.fg("success", "✓ "))
+        return indent(rows, theme.fg("accent" if self._started else "dim", "● "))
 
     def _notes(self) -> list[str]:
-        notes, code = [self._ending] * bool(self._ending), self.arguments.get("content")
-        if self.name == "write" and isinstance(code, str) and not self._diff:
-            notes.append(counted(_line_count(code), "line"))
-        elif self._diff:
+        notes = [self._ending] if self._ending else []
+        if self._diff:
             from pith.term.diff import diff_rows
 
             signs = [sign for sign, _, _ in diff_rows(self._diff)]
             notes.append(f"+{signs.count('+')} -{signs.count('-')}")
-        elif self.name in _LOOKUPS and self.done and self.result and not self._failed:
-            notes += [counted(_line_count(self.result.text), "line")] * (len(self.result.content) == 1)
-        seconds = time.monotonic() - self.started if self.started and not self.done else self._seconds
+        elif self.name == "write" and isinstance(content := self.arguments.get("content"), str):
+            notes.append(lines_in(content))
+        seconds = time.monotonic() - self._started if self._started and not self.done else self._seconds
         return [*notes, duration(seconds)] if seconds >= 1 else notes
 
     def _code(self, look: Look, width: int) -> list[str]:
-        code = self.arguments.get(_CODE.get(self.name, ""))
+        code = self.arguments.get(CODE.get(self.name, ""))
         if not isinstance(code, str) or not code or self._diff:
             return []
         if self.arriving:
@@ -115,7 +115,7 @@ class Call(Block):
         shown = lines if look.expanded and self.done else lines[:_WRITTEN]
         language = str(self.arguments.get("path", "javascript"))
         rows = highlight(clean("\n".join(shown)), language, look.theme)
-        return self._fit(rows, look, width, _WRITTEN, total=len(lines))
+        return self._fit(rows, len(lines) - _WRITTEN, look, width)
 
     def _nested(self, look: Look, width: int) -> list[str]:
         shown = self.children if look.expanded else self.children[-_SHORT:]
@@ -123,54 +123,50 @@ class Call(Block):
         if len(self.children) > _SHORT:
             self.fold = "output"
         hidden = len(self.children) - len(shown)
-        return [more(look, counted(hidden, "earlier call"))] * bool(hidden) + rows
+        return [more(look, counted(hidden, "earlier call")), *rows] if hidden else rows
 
     def _outcome(self, look: Look, width: int) -> list[str]:
-        if not self.result:
+        if not self._result:
             return []
-        if not self._failed and (custom := look.custom(self.name, self.result, width)) is not None:
+        if not self._failed and (custom := look.custom(self.name, self._result, width)) is not None:
             self.fold = "output"
             return custom
-        text, rows = self.result.text.strip("\n"), []
-        if self._diff:
-            from pith.term.diff import diff_lines
-
-            rows = diff_lines(self._diff, look.theme, width)
-            rows = self._fit(rows, look, width, _DIFF)
-        if self.name in ("write", "edit") and not self._failed:
-            text = text.partition("\n")[2].strip("\n")  # the first line only says that it worked
-        if self.name in _LOOKUPS and not self._failed:
+        if self.name in LOOKUPS and not self._failed:
             self.fold = "output"
-            text = text if look.expanded else ""
-        return rows + (self._output(text, look, width) if text else [])
+            if not look.expanded:
+                return []
+        return self._changes(look, width) + self._printout(look, width)
 
-    def _output(self, text: str, look: Look, width: int) -> list[str]:
-        lines = text.split("\n")
-        from_end = self.name in ("bash", "!", "!!") or not self.done
-        most = 4 * _SHORT if self.name[:1] == "!" else _SHORT
+    def _changes(self, look: Look, width: int) -> list[str]:
+        if not self._diff:
+            return []
+        from pith.term.diff import diff_lines
+
+        rows = diff_lines(self._diff, look.theme, width)
+        return self._fit(rows if look.expanded else rows[:_DIFF], len(rows) - _DIFF, look, width)
+
+    def _printout(self, look: Look, width: int) -> list[str]:
+        lines, most = self._output.split("\n") if self._output else [], self._output_lines
+        from_end = self.name == "bash" or isinstance(self, Shell) or not self.done
         shown = lines if look.expanded and self.done else lines[-most:] if from_end else lines[:most]
         role = "error" if self._failed and not from_end else "toolOutput"
-        rows = [look.theme.fg(role, clean(line)) for line in shown]
-        return self._fit(rows, look, width, most, total=len(lines), from_end=from_end)
+        rows = [look.theme.fg(role, clean(line.expandtabs())) for line in shown]
+        return self._fit(rows, len(lines) - most, look, width, from_end)
 
     def _fit(
-        self, lines: list[str], look: Look, width: int, most: int, total: int = 0, from_end: bool = False
+        self, lines: list[str], folded: int, look: Look, width: int, from_end: bool = False
     ) -> list[str]:
-        """In full if expanded, else `most` of the `total` lines, with a note of the rest."""
-        total = total or len(lines)
-        if total > most:
+        """In full if expanded. Else the lines are cut to fit, with a note of the `folded` ones, if any."""
+        longest = 3 * width if len(lines) <= 3 else width  # a short message is worth reading to its end
+        if folded > 0 or any(width_of(line) > longest for line in lines):
             self.fold = "output"
         if look.expanded and self.done:
             return [row for line in lines for row in chop(line, width)]
-        longest = 3 * width if total <= 3 else width  # a short message is worth reading to its end
-        cut = [truncate(line, longest) for line in lines[:most]]
-        if cut != lines[:most]:
-            self.fold = "output"
-        rows = [row for line in cut for row in wrap(line, width)]
-        note = [more(look, counted(total - most, "earlier line" if from_end else "more line"))] * (
-            total > most
-        )
-        return note + rows if from_end else rows + note
+        rows = [row for line in lines for row in wrap(truncate(line, longest), width)]
+        if folded <= 0:
+            return rows
+        note = more(look, counted(folded, "earlier line" if from_end else "more line"))
+        return [note, *rows] if from_end else [*rows, note]
 
 
 class Shell(Call):
@@ -178,20 +174,21 @@ class Shell(Call):
 
     opens_turn = True
     gives_way = True
+    _name_role = "bashMode"
+    _output_lines = 4 * _SHORT
 
     def __init__(self, command: str, private: bool) -> None:
         super().__init__("!!" if private else "!", {"command": command})
+        self._started = time.monotonic()
+        self._received = ""
 
     def feed(self, output: str) -> None:
-        self.result = ToolResult([Text(((self.result.text if self.result else "") + output)[-_KEPT_OUTPUT:])])
+        self._received = (self._received + output)[-_KEPT_OUTPUT:]
+        self.update(ToolResult([Text(self._received)]))
 
-    def end(self, message: BashExecutionMessage) -> None:
-        self._ending = (
-            "stopped" if message.cancelled else f"exit {message.exit_code}" * bool(message.exit_code)
-        )
-        log = f"\nFull output: {message.full_output_path}" if message.full_output_path else ""
-        self.finish(ToolResult([Text(message.output.rstrip("\n") + log)], is_error=bool(self._ending)))
-
-
-def _line_count(text: str) -> int:
-    return text.count("\n") + (bool(text) and not text.endswith("\n"))
+    def end(self, message: BashExecutionMessage | None) -> None:
+        """With no message, it was stopped before there was one."""
+        message = message or BashExecutionMessage("", self._received, cancelled=True)
+        ending = "stopped" if message.cancelled else f"exit {message.exit_code}" if message.exit_code else ""
+        self.finish(ToolResult([Text(message.output)], is_error=bool(ending)))
+        self._ending, self._log = ending, message.full_output_path or ""

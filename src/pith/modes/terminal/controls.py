@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from functools import partial
+from typing import Any
 
 from pith.agent.operations import Delivery
 from pith.api import Choice, Image, Input, PithError, UserMessage, text_of
@@ -14,6 +15,7 @@ from pith.term.keys import Key
 from pith.term.text import one_line, pattern
 
 _TWICE_SECONDS = 0.6
+_COMMAND_SECONDS = 0.5  # how long keys wait for a command to finish or to ask
 _COMMANDS = {
     "app.model.select": "model",
     "app.message.copy": "copy",
@@ -47,7 +49,7 @@ class Controls:
             "app.model.cycleBackward": lambda: ui.spawn(self._cycle_model(-1)),
             "app.editor.external": partial(ui.edit_externally, self._editor),
             "app.clipboard.pasteImage": self._paste_clipboard,
-            "app.history.search": lambda: ui.spawn(self._search_history()),
+            "app.history.search": lambda: self._lead(self._search_history()),
             **{action: partial(self._command, name) for action, name in _COMMANDS.items()},
         }
 
@@ -82,7 +84,11 @@ class Controls:
         return any(self.display.look.bindings.matches(key, action) for action in vital)
 
     def _command(self, name: str) -> None:
-        self.ui.spawn(self.link.submit(Input(f"/{name}")))
+        self._lead(self.link.submit(Input(f"/{name}")))
+
+    def _lead(self, work: Coroutine[Any, Any, None]) -> None:
+        """Start something that the next keys may be meant for, such as a picker."""
+        self.display.hold_keys(self.ui.spawn(work), _COMMAND_SECONDS)
 
     def _submit(self, delivery: Delivery) -> None:
         editor, buffer = self._editor, self._editor.buffer
@@ -98,7 +104,8 @@ class Controls:
         if shell := pattern(r"(?s)(!!|!|/bash\s)\s*(.+)").match(text):
             self.ui.spawn(self.link.shell(shell[2], private=shell[1] == "!!"))
         else:
-            self.ui.spawn(self._send(Input(text, images, delivery), draft))
+            start = self._lead if text.startswith("/") else self.ui.spawn
+            start(self._send(Input(text, images, delivery), draft))
 
     async def _send(self, given: Input, draft: str) -> None:
         try:

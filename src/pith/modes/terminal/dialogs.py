@@ -8,14 +8,14 @@ from typing import Any
 from pith.agent.ui import as_choices
 from pith.api import Action, Cancelled, Choice, Choices, explain
 from pith.modes.terminal.composer import rule
-from pith.modes.terminal.header import fit
 from pith.modes.terminal.look import Look
 from pith.term.editor import Editor
 from pith.term.keys import Key
 from pith.term.picker import Picker
-from pith.term.text import CURSOR, clean, indent, one_line, truncate, wrap
+from pith.term.text import CURSOR, clean, fit, indent, one_line, truncate, wrap
 
 _ROWS = 12
+_DETAIL_ROWS = 3  # under the list, for a detail that did not fit beside its label
 _TOO_FEW_TO_SEARCH = 5
 _SEARCH_PAUSE = 0.05  # lets a burst of typing become one search
 
@@ -78,8 +78,11 @@ class Select(Question):
             top.append(theme.fg("accent", "❯ ") + query)
         bottom = indent(wrap(theme.fg("error", self._problem), width - 2), "  ")
         bottom += self._hints(look, width, *self._keys())
-        room = max(3, min(max(_ROWS, height // 3), height - len(top) - len(bottom) - 1))
+        room = max(3, min(max(_ROWS, height // 3), height - len(top) - len(bottom) - _DETAIL_ROWS - 1))
         rows = picker.render(theme, width, room) or [theme.fg("muted", "  Nothing matches")]
+        if picker.cut_short and picker.highlighted and not self._problem:
+            detail = wrap(one_line(picker.highlighted.detail), width - 2)[:_DETAIL_ROWS]
+            bottom[:1] = ["", *(f"  {theme.fg('muted', line)}" for line in detail)]
         return [*top, rule(look, "border", width, picker.count()), *rows, *bottom]
 
     def handle(self, key: Key, look: Look) -> None:

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from pith.agent.ui import Lines
 from pith.api import explain
@@ -21,17 +21,14 @@ from pith.modes.terminal.transcript import Block, Fold, Transcript
 from pith.term.keys import Key
 from pith.term.terminal import Terminal
 
+if TYPE_CHECKING:
+    from pith.modes.terminal.dialogs import Question
+
 FRAME_SECONDS = 0.05
-_LONGEST_HOLD = 3
+_LONGEST_SEARCH = 3  # seconds that keys wait for completions
+_TYPING_PAUSE = 0.7
 _TICK_SECONDS = 0.1  # for spinners and timers
 _PAINTING_SHARE = 0.04  # of the processor's time: costly frames come less often
-
-
-class Dialog(Protocol):
-    acting: bool
-
-    def render(self, look: Look, width: int, height: int) -> list[str]: ...
-    def handle(self, key: Key, look: Look) -> None: ...
 
 
 class Display:
@@ -43,14 +40,14 @@ class Display:
         self.activity = Activity()
         self.composer = Composer(config, flags, self.request)
         self.footer = Footer()
-        self.dialogs: list[Dialog] = []  # the last has the keys, and the others wait
+        self._dialogs: list[Question] = []  # the last has the keys, and the others wait
         self.above: dict[str, Lines] = {}
         self.below: dict[str, Lines] = {}
         self._loop = asyncio.get_running_loop()
         self._closed = self._loop.create_future()
         self._handle: Callable[[Key], None] = lambda key: None
         self._keys: deque[Key] = deque()
-        self._holding: asyncio.Task[None] | None = None
+        self._hold: tuple[asyncio.Task[None], asyncio.TimerHandle] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._requested = False
         self._next_frame = 0.0
@@ -88,6 +85,35 @@ class Display:
         self.footer.flash = text
         self.request()
 
+    def hold_keys(self, work: "asyncio.Task[None]", seconds: float) -> None:
+        """Keep keys back until `work` ends or asks a question, so that they do what slower ones would."""
+
+        def give_up() -> None:
+            self.composer.dismiss()
+            self._release_keys(work)
+
+        self._hold = work, self._loop.call_later(seconds, give_up)
+        work.add_done_callback(self._release_keys)
+
+    async def ask(self, question: "Question") -> Any:
+        asker = asyncio.current_task()
+        # Keys that were meant for something else must not answer a question that springs up under them.
+        while (
+            self._hold[0] is not asker
+            if self._hold
+            else time.monotonic() < self.composer.typed_at + _TYPING_PAUSE
+        ):
+            await asyncio.sleep(0.1)
+        nested = self._dialogs and self._dialogs[-1].acting
+        self._dialogs.insert(len(self._dialogs) if nested else 0, question)
+        self._release_keys(asker)
+        self.paint()
+        try:
+            return await question.answer
+        finally:
+            self._dialogs.remove(question)
+            self.request()
+
     def request(self) -> None:
         """Paint soon. However many requests come in, frames keep their pace."""
         if not self._requested:
@@ -109,7 +135,7 @@ class Display:
         self._next_frame = now + min(
             0.25, max(FRAME_SECONDS, (time.thread_time() - started) / _PAINTING_SHARE)
         )
-        if self.activity.moving and not self.dialogs:
+        if self.activity.moving and not self._dialogs:
             self._paint_at(max(self._next_frame, now + _TICK_SECONDS))
 
     def restyle(self, tell: bool = True) -> None:
@@ -136,14 +162,14 @@ class Display:
             await asyncio.sleep(1)
 
     def toggle(self, fold: Fold) -> None:
-        """Fold or unfold what is on screen. Scrollback cannot change, so what is there is printed again."""
+        """Fold or unfold what is on screen. Scrollback cannot change, so what it lacks is printed below."""
         look = self.look
         if fold == "output":
             opened = look.expanded = not look.expanded
         else:
             opened, look.hide_thinking = look.hide_thinking, not look.hide_thinking
         self.transcript.redraw(self.terminal.screen)
-        if opened and (earlier := self.transcript.out_of_reach(fold)):
+        if opened and (earlier := self.transcript.folded_out_of_reach(fold)):
             for block in (Notice("From above, in full:"), *earlier):
                 self.add(block)
         subject = "Output" if fold == "output" else "Thinking"
@@ -153,8 +179,8 @@ class Display:
         look, screen = self.look, self.terminal.screen
         width, height = max(screen.columns, 12), screen.rows
         finished, live = self.transcript.render(look, width)
-        if self.dialogs:
-            return finished, [*live, "", *self.dialogs[-1].render(look, width, height - 2)]
+        if self._dialogs:
+            return finished, [*live, "", *self._dialogs[-1].render(look, width, height - 2)]
         live += self.activity.render(look, width)
         if above := self._widgets(self.above, width):
             live += ["", *above]
@@ -167,24 +193,23 @@ class Display:
         return [line for lines in widgets.values() for line in self.look.guarded(lines, width, width=width)]
 
     def _take_keys(self, keys: list[Key]) -> None:
-        self.footer.flash = ""
+        if keys:
+            self.footer.flash = ""
         self._keys += keys
-        while self._keys and not self._holding and not self._closed.done():
-            if self.dialogs:
-                self.dialogs[-1].handle(self._keys.popleft(), self.look)
+        while self._keys and not self._hold and not self._closed.done():
+            if self._dialogs:
+                self._dialogs[-1].handle(self._keys.popleft(), self.look)
             elif search := self.composer.awaited_by(self._keys[0], self.look):
-                self._holding = asyncio.create_task(self._hold_keys(search))
+                self.hold_keys(search, _LONGEST_SEARCH)
             else:
                 self._handle(self._keys.popleft())
         self._paint_or_fail()
 
-    async def _hold_keys(self, search: "asyncio.Task[None]") -> None:
-        """Keys that come faster than the completions still do what they would have done if typed slowly."""
-        await asyncio.wait([search], timeout=_LONGEST_HOLD)
-        if not search.done():
-            self.composer.dismiss()
-        self._holding = None
-        self._take_keys([])
+    def _release_keys(self, work: object) -> None:
+        if self._hold and self._hold[0] is work:
+            self._hold[1].cancel()
+            self._hold = None
+            self._take_keys([])
 
     def _paint_at(self, when: float) -> None:
         if self._timer:

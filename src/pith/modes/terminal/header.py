@@ -1,24 +1,21 @@
 """What is printed at the start."""
 
 import os
+from collections.abc import Mapping
+from typing import Any
 
 from pith.api import VERSION, Agent
+from pith.config import Config
 from pith.modes.terminal.look import Look
 from pith.modes.terminal.transcript import Block
-from pith.term.text import indent, one_line, wrap
+from pith.term.text import fit, indent, one_line, wrap
 
 _NAMED = 8
 
 
-def fit(parts: list[str], width: int) -> list[str]:
-    """Join short plain phrases into as few lines as hold them."""
-    lines: list[str] = []
-    for part in parts:
-        if lines and len(lines[-1]) + len(part) + 3 <= width:
-            lines[-1] += f" · {part}"
-        else:
-            lines.append(part)
-    return lines
+def quiet_startup(config: Config, flags: Mapping[str, Any]) -> bool | str:
+    """True hides the heading and what was loaded; "header" keeps the heading."""
+    return not flags.get("verbose") and config.settings.quiet_startup
 
 
 class Heading(Block):

@@ -7,11 +7,13 @@ from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 
 from pith import api
-from pith.modes.terminal.blocks import Drawn, Notice
+from pith.modes.terminal.blocks import Drawn
 from pith.modes.terminal.calls import Shell
-from pith.modes.terminal.commands import RENDERERS, own_commands
+from pith.modes.terminal.commands import own_commands
 from pith.modes.terminal.display import FRAME_SECONDS, Display
+from pith.modes.terminal.header import Inventory, quiet_startup
 from pith.modes.terminal.narrator import Narrator
+from pith.modes.terminal.results import result_block
 from pith.modes.terminal.ui import TerminalUI
 
 _ARRIVALS = {"new": "New session", "resume": "Resumed", "fork": "Forked", "tree": "Moved in the session tree"}
@@ -54,6 +56,9 @@ class Link:
     async def submit(self, given: api.Input) -> None:
         agent = await self.ready()
         command = agent.commands.split(given.text)
+        if agent.model is None and not given.text.startswith("/"):
+            self._ui.notify("There is no model yet. Connect one to send this.")
+            await agent.submit(api.Input("/login"))
         with self._running(f"/{command[0]}" if command else "Sending"):
             await agent.submit(given)
 
@@ -65,19 +70,14 @@ class Link:
         if self._narrator.shell:
             raise api.PithError("A command is still running: wait for it, or stop it with Escape")
         block = self._narrator.shell = Shell(command, private)
-        block.started = time.monotonic()
         self._display.transcript.add(block)
+        message = None
         try:
             with self._running("Running"):
-                block.end(await agent.commands.call("bash", command=command, exclude_from_context=private))
+                message = await agent.commands.call("bash", command=command, exclude_from_context=private)
         finally:
             self._narrator.shell = None
-            if not block.done:
-                block.end(
-                    api.BashExecutionMessage(
-                        command, block.result.text if block.result else "", cancelled=True
-                    )
-                )
+            block.end(message)
 
     @contextmanager
     def _running(self, label: str) -> Iterator[None]:
@@ -102,7 +102,7 @@ class Link:
             case api.SessionInfoChanged():
                 self._name_window(self.agent)
             case api.CommandResult():
-                self._show_result(event)
+                display.add(result_block(event, display.look))
             case api.AgentSettled(aborted=False):
                 self._ui.call_back("the run failed" if event.error else "done")
             case api.Shutdown():  # what extensions put up goes with them
@@ -126,12 +126,15 @@ class Link:
         if reason in ("startup", "reload") or look.config is not agent.config:
             look.config = agent.config
             display.restyle()
+            if not quiet_startup(agent.config, agent.flags):
+                display.transcript.add(Inventory(agent))
         if reason == "reload":
             return
         if reason in _ARRIVALS:
             heading = f"── {_ARRIVALS[reason]} ──"
             display.transcript.add(Drawn(lambda look, width: [look.theme.fg("accent", heading)]))
-        self._narrator.replay(agent.session.context.messages)
+        # After a move within one conversation, most of it is in the scrollback already.
+        self._narrator.replay(agent.session.context.messages, most=4 if reason in ("tree", "fork") else 40)
         self._name_window(agent)
         if self._counting:
             self._counting.cancel()
@@ -147,14 +150,3 @@ class Link:
 
     def _name_window(self, agent: api.Agent) -> None:
         self._ui.set_title(f"pith · {agent.session.name or os.path.basename(agent.config.cwd)}")
-
-    def _show_result(self, event: api.CommandResult) -> None:
-        name, add = f"/{event.command}", self._display.add
-        if name in self._display.look.renderers:
-            add(Drawn(lambda look, width: look.custom(name, event.data, width) or []))
-        elif draw := RENDERERS.get(event.command):
-            add(Drawn(lambda look, width: draw(event, look, width)))
-        elif "\n" in event.text.strip():
-            add(Notice(event.text, None, heading=name))
-        elif event.text.strip():
-            add(Notice(event.text))

@@ -104,6 +104,8 @@ class Look:
                 problems.append(str(error) if resource.path in str(error) else f"{resource.path}: {error}")
         if name not in known and not self.theme_path:
             problems.append(f"There is no theme {name!r}. The themes are: {', '.join(known)}")
+        self.theme.code_indent = clean(self.settings.markdown.code_block_indent)
+        self.theme.show_urls = self.settings.markdown.show_link_urls
         activate(self.theme)
         return problems
 

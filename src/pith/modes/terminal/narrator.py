@@ -1,6 +1,5 @@
 """Turning the agent's events, and a session's stored messages, into blocks."""
 
-import time
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -11,8 +10,6 @@ from pith.modes.terminal.calls import Call, Shell
 from pith.modes.terminal.transcript import Transcript
 from pith.modes.terminal.units import counted, tokens
 
-_REPLAYED = 40
-
 
 class Narrator:
     def __init__(self, transcript: Transcript) -> None:
@@ -21,9 +18,10 @@ class Narrator:
         self._streaming: dict[int, Speech | Call] = {}  # by their place in the reply
         self._calls: dict[str, Call] = {}
 
-    def replay(self, messages: Sequence[api.Message]) -> None:
+    def replay(self, messages: Sequence[api.Message], most: int) -> None:
         """Show the recent end of a conversation."""
-        start = max(0, len(messages) - _REPLAYED)
+        messages = [message for message in messages if not isinstance(message, api.SystemMessage)]
+        start = max(0, len(messages) - most)
         while start and isinstance(messages[start], api.ToolResultMessage):
             start -= 1
         if start:
@@ -57,7 +55,7 @@ class Narrator:
             case api.ToolExecutionStart():
                 self._start(event)
             case api.ToolExecutionUpdate() if event.tool_call_id in self._calls:
-                self._calls[event.tool_call_id].result = event.partial_result
+                self._calls[event.tool_call_id].update(event.partial_result)
             case api.ToolExecutionEnd() if event.tool_call_id in self._calls:
                 self._calls.pop(event.tool_call_id).finish(replace(event.result, is_error=event.is_error))
             case api.BashExecutionUpdate() if self.shell:
@@ -88,7 +86,7 @@ class Narrator:
                 parent.children.append(call)
             else:
                 self._transcript.add(call)
-        call.arguments, call.started = event.args, time.monotonic()
+        call.start(event.args)
 
     def _show(self, message: api.Message) -> None:
         add = self._transcript.add

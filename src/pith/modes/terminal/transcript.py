@@ -15,6 +15,7 @@ class Block:
     done = True
     opens_turn = False
     fold: Fold | None = None  # the toggle that would change it, as last drawn
+    printed_in_full = False  # so unfolding has nothing to add
     stacks = False  # one-line blocks of this sort need no blank line between them
     gives_way = False  # until it is done, later blocks go before it
     _drawn: tuple[int, list[str]] | None = None
@@ -79,6 +80,7 @@ class Transcript:
             live += changing if self._rows_out else gap + changing
             if block.done:
                 self._printed.append((self._waiting.popleft(), self._rows_out))
+                block.printed_in_full = not look.hide_thinking if block.fold == "thinking" else look.expanded
                 self._lines_out = self._rows_out = 0
                 block.restart()
         return finished, live
@@ -97,18 +99,12 @@ class Transcript:
             block.restart()
         screen.rewind(rows)
 
-    def out_of_reach(self, fold: Fold) -> list[Block]:
-        """After `redraw`: the printed blocks with this fold, in the latest turn that has any."""
-        found: list[Block] = []
-        seen = False
-        blocks = [
-            *((block, True) for block, _ in self._printed),
-            *((block, False) for block in self._waiting),
-        ]
-        for block, printed in reversed(blocks):
-            if block.fold == fold:
-                seen = True
-                found += [block] * (printed and block not in found and block not in self._waiting)
-            elif block.opens_turn and seen:
+    def folded_out_of_reach(self, fold: Fold) -> list[Block]:
+        """After `redraw`: the blocks that scrolled away folded, in the latest turn that has this fold."""
+        turn: list[Block] = []
+        for block in reversed([*(block for block, _ in self._printed), *self._waiting]):
+            if block.fold == fold and block not in turn:
+                turn.insert(0, block)
+            if block.opens_turn and turn:
                 break
-        return found[::-1]
+        return [block for block in turn if not block.printed_in_full and block not in self._waiting]

@@ -17,8 +17,6 @@ from pith.term.text import clean, only_styles, wrap
 if TYPE_CHECKING:
     from pith.modes.terminal.dialogs import Question
 
-_TYPING_PAUSE = 0.7
-
 
 class TerminalSection(Record, frozen=True):
     """`"pith": {"terminal": ...}` in the settings."""
@@ -105,12 +103,13 @@ class TerminalUI(UI):
         self._display.composer.editor.text = text
         self._display.request()
 
-    def spawn(self, work: Coroutine[Any, Any, object]) -> None:
+    def spawn(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[None]":
         """Do something for the user in the background. Escape stops it, and its failure is shown."""
         task = asyncio.create_task(self.reporting(work))
         self.tasks.add(task)
         task.add_done_callback(self.tasks.discard)
         task.add_done_callback(lambda _: work.close())  # in case it never began
+        return task
 
     async def reporting(self, work: Awaitable[object]) -> None:
         try:
@@ -148,19 +147,8 @@ class TerminalUI(UI):
         return answer
 
     async def _ask(self, question: "Question") -> Any:
-        display = self._display
-        # Keys that were meant for the editor must not answer a question that springs up under them.
-        while time.monotonic() < display.composer.typed_at + _TYPING_PAUSE:
-            await asyncio.sleep(0.1)
         self.call_back("waiting for your answer")
-        nested = display.dialogs and display.dialogs[-1].acting
-        display.dialogs.insert(len(display.dialogs) if nested else 0, question)
-        display.paint()
-        try:
-            return await question.answer
-        finally:
-            display.dialogs.remove(question)
-            display.request()
+        return await self._display.ask(question)
 
     def _set(self, table: dict[str, Any], key: str, value: object) -> None:
         if value is None:
