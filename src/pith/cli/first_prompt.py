@@ -5,9 +5,8 @@ import select
 import sys
 
 from pith.api import Agent, Image, Input, PithError
-from pith.api import workspace as files
+from pith.modes.attachments import MAX_BYTES, attachment
 
-MAX_BYTES = 64 << 20
 _PATIENCE_SECONDS = 1
 
 
@@ -23,10 +22,10 @@ def read_stdin() -> bytes:
 def gather_prompts(agent: Agent, words: list[str], piped: bytes) -> list[Input]:
     texts = [word for word in words if not _names_file(word)]
     images: list[Image] = []
-    parts = [_content(agent, "Standard input", piped, images)] if piped else []
+    parts = [attachment(agent, "Standard input", piped, images)] if piped else []
     for word in filter(_names_file, words):
         path = os.path.abspath(os.path.expanduser(word[1:]))
-        parts.append(f'<file name="{path}">\n{_content(agent, path, _read(path), images)}\n</file>')
+        parts.append(f'<file name="{path}">\n{attachment(agent, path, _read(path), images)}\n</file>')
     parts = [part for part in parts if part.strip()]
     if not (parts or images):
         return [Input(text) for text in texts]
@@ -45,17 +44,3 @@ def _read(path: str) -> bytes:
         raise PithError(f"{path} is not a regular file")
     with open(path, "rb") as file:
         return file.read(MAX_BYTES + 1)
-
-
-def _content(agent: Agent, origin: str, data: bytes, images: list[Image]) -> str:
-    if len(data) > MAX_BYTES:
-        raise PithError(f"{origin} is larger than {MAX_BYTES >> 20} MB")
-    if files.image_type(data):
-        limits = agent.model.input_limits.images.resize if agent.model else None
-        image, note = files.load_image(data, resize=agent.config.settings.images.auto_resize, limits=limits)
-        images.append(image)
-        return note
-    text = files.decode_text(data)
-    if text is None:
-        raise PithError(f"{origin} is neither text nor an image")
-    return agent.state(files.Mask).text(text.removesuffix("\n"))
