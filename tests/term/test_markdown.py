@@ -79,6 +79,11 @@ def test_each_file_of_a_diff_has_a_heading():
     assert lines == ["a", "1 - x", "1 + y", "…", "9   z", "", "b", "1 - x", "1 + y", "…", "9   z"]
 
 
+def test_paths_flags_and_addresses_are_not_broken_if_they_fit_a_line():
+    words = ["https://example.org/a/b", "--no-context-files", "src/pith/term/text.py"]
+    assert plain("Please see " + " ".join(words), 30) == ["Please see", *words]
+
+
 def test_a_break_in_a_table_cell():
     assert plain("| a | b |\n|---|---|\n| one<br>two | x |") == ["a    b", "───  ─", "one  x", "two"]
 

@@ -31,7 +31,7 @@ def test_the_first_run_leads_to_a_working_model(start, home, model):
     terminal = start(ready=False)
     terminal.see("Connect a provider").submit("cerebras")
     terminal.see("Cerebras API key").submit("key-for-the-test")
-    converse(terminal.see("Using cerebras/"), model, "hello")
+    converse(terminal.see("cerebras/").see("% of "), model, "hello")
     assert model.requests[0].headers["authorization"] == "Bearer key-for-the-test"
     assert b"key-for-the-test" not in terminal.raw
 

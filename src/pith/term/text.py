@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from typing import Literal
 
 CURSOR = "\x1b_cursor\x1b\\"  # a component puts this where the cursor belongs
 RESET = "\x1b[0m"
@@ -13,6 +14,7 @@ _ESCAPE = r"\x1b(?:[78]|\([0B]|\[[0-?]*[ -/]*[@-~]|[\]P^_X][^\x07\x1b\n]*(?:\x07
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
 # Known to be one column wide, which spares the first paint the import of wcwidth.
 _NARROW = "[ -~─│·…❯›●✓✗↑↓]*"
+_EAST_ASIAN = "[\u2e80-\u9fff]"
 
 
 @cache
@@ -59,7 +61,8 @@ def truncate(line: str, width: int, ellipsis: str = "…") -> str:
         return line
     import wcwidth
 
-    return wcwidth.clip(line, 0, max(0, width - len(ellipsis))) + ellipsis[: max(0, width)]
+    kept = wcwidth.clip(line, 0, max(0, width - len(ellipsis)))
+    return kept.removesuffix(RESET) + ellipsis[: max(0, width)] + RESET * kept.endswith(RESET)
 
 
 def pad(line: str, width: int) -> str:
@@ -101,7 +104,9 @@ def _wrap_line(line: str, width: int) -> list[str]:
         return chop(line, width)
     import wcwidth
 
-    return wcwidth.wrap(line, width) or [""]
+    # Paths, flags and addresses stay whole, to be copied. East Asian text has no spaces to break at.
+    rules: Literal["ascii", "unicode"] = "unicode" if pattern(_EAST_ASIAN).search(line) else "ascii"
+    return wcwidth.wrap(line, width, line_break=rules, break_on_hyphens=False) or [""]
 
 
 def chop(line: str, width: int) -> list[str]:

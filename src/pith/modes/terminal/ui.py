@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from pith.agent.ui import Level, Lines
-from pith.api import UI, Action, Cancelled, Choices, Record, explain
+from pith.api import UI, Action, Cancelled, Choices, explain
+from pith.config import TerminalSection
 from pith.modes.terminal.blocks import Drawn, Notice
 from pith.modes.terminal.display import Display
 from pith.modes.terminal.look import Look
@@ -16,12 +17,6 @@ from pith.term.text import clean, only_styles, wrap
 
 if TYPE_CHECKING:
     from pith.modes.terminal.dialogs import Question
-
-
-class TerminalSection(Record, frozen=True):
-    """`"pith": {"terminal": ...}` in the settings."""
-
-    notify_after_seconds: float | None = 20
 
 
 class TerminalUI(UI):
