@@ -1,0 +1,106 @@
+"""What the `lsp` tool does."""
+
+import os
+from contextlib import suppress
+from typing import Any
+
+from pith.api import Agent, PithError, ToolCall, ToolError
+from pith.api.results import fit_text
+from pith.api.workspace import Mask
+from pith.bundled.lsp import Action, pool_of
+from pith.bundled.lsp.errors import describe, new_errors
+from pith.bundled.lsp.rename import carry_out, plan
+from pith.bundled.lsp.server import Server
+from pith.bundled.lsp.source import Source, path_of, read_source, shown
+from pith.bundled.lsp.symbols import KINDS, flatten, locate, open_mentions, places, words
+
+_LISTED = 200
+_KINDS = dict(enumerate(KINDS.split()))
+
+
+async def perform(
+    agent: Agent, call: ToolCall, action: Action, path: str, symbol: str, line: int | None, new_name: str
+) -> str:
+    if action not in ("symbols", "diagnostics") and not words(symbol):
+        raise ToolError(f"{action} needs a symbol")
+    if action == "rename" and not new_name.lstrip("#").replace("$", "_").isidentifier():
+        raise ToolError("rename needs a newName that is an identifier")
+    pool = pool_of(agent)
+    source = await read_source(agent.workspace, os.path.realpath(agent.workspace.resolve(path)))
+    async with pool.use(source.path) as server:
+        await server.rescan()
+        server.show(source)
+        await server.until(lambda: not server.working, None if action == "rename" else pool.settings.wait)
+        if action == "rename":
+            renaming = await plan(
+                server, source, await locate(server, source, symbol, line), words(symbol)[-1], new_name
+            )
+        else:
+            lines = await _query(agent, server, action, source, symbol, line)
+    if action == "rename":
+        lines = await carry_out(agent, call, renaming)  # not under the time limit: the user may be asked
+        lines += (await new_errors(agent, source.path, source)).splitlines()
+    lines[_LISTED:] = [f"and {len(lines) - _LISTED} more"] if len(lines) > _LISTED else []
+    if server.working:
+        lines.append(f"This may be incomplete. {server.name} is busy: {', '.join(server.working.values())}")
+    return fit_text(agent, "\n".join(lines) or "Nothing found.", 40_000)
+
+
+async def _query(
+    agent: Agent, server: Server, action: Action, source: Source, symbol: str, line: int | None
+) -> list[str]:
+    if action == "diagnostics":
+        found = describe(shown(agent.workspace, source.path), await server.diagnose(source))
+        return found or ["No errors or warnings."]
+    if action == "symbols":
+        return await (_search(server, words(symbol)[-1]) if words(symbol) else _outline(server, source))
+    offset = await locate(server, source, symbol, line)
+    if action == "hover":
+        return _markup((await server.ask("hover", source, offset) or {}).get("contents", "")).splitlines()
+    if action == "definition":
+        return await _quote(agent, await server.ask("definition", source, offset))
+    await open_mentions(server, words(symbol)[-1])
+    return await _quote(
+        agent, await server.ask("references", source, offset, context={"includeDeclaration": True})
+    )
+
+
+async def _outline(server: Server, source: Source) -> list[str]:
+    symbols = sorted(flatten(await server.ask("documentSymbol", source)), key=lambda each: each[2]["line"])
+    functions = {
+        (*names,) for names, kind, _ in symbols if _KINDS.get(kind) in ("function", "method", "constructor")
+    }
+    return [
+        f"{start['line'] + 1}: {_KINDS.get(kind, 'symbol')} {'.'.join(names)}"
+        for names, kind, start in symbols
+        if not any(tuple(names[:depth]) in functions for depth in range(len(names)))  # local variables
+    ]
+
+
+async def _search(server: Server, name: str) -> list[str]:
+    await open_mentions(server, name)
+    return [
+        f"{shown(server.workspace, path_of(symbol['location']['uri']))}:{start['line'] + 1}: "
+        f"{_KINDS.get(kind, 'symbol')} {'.'.join(names)}"
+        for symbol in await server.rpc.request("workspace/symbol", {"query": name}) or ()
+        for names, kind, start in flatten([symbol])
+        if name.lower() in symbol["name"].lower()  # servers match very loosely
+    ]
+
+
+def _markup(contents: Any) -> str:
+    if isinstance(contents, list):
+        return "\n".join(map(_markup, contents))
+    return str(contents["value"] if isinstance(contents, dict) else contents).strip()
+
+
+async def _quote(agent: Agent, locations: Any) -> list[str]:
+    lines, source = list[str](), Source("", "")
+    for path, line in dict.fromkeys((path, line) for path, line, _ in places(locations)):
+        if path != source.path and len(lines) < _LISTED:
+            source = Source(path, "")
+            with suppress(OSError, PithError):
+                source = await read_source(agent.workspace, path)
+        text = agent.state(Mask).text(source.line(line)).strip()[:200]
+        lines.append(f"{shown(agent.workspace, path)}:{line + 1}: {text}")
+    return lines

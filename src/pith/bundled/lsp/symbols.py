@@ -1,0 +1,95 @@
+"""From a name to the one place in a file that it means."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pith.api import PithError, ToolError
+from pith.bundled.lsp.server import Server
+from pith.bundled.lsp.source import Position, Source, path_of
+
+KINDS = (
+    "symbol file module namespace package class method property field constructor enum interface function "
+    "variable constant string number boolean array object key null member struct event operator type"
+)
+_TRIED = 50
+_OPENED = 300
+
+
+def flatten(symbols: list[dict[str, Any]] | None, *above: str) -> Iterator[tuple[list[str], int, Position]]:
+    """Each symbol's name after those of its containers, its kind, and where it is declared."""
+    for symbol in symbols or ():
+        names = [*above, *filter(None, [symbol.get("containerName")]), symbol["name"]]
+        yield names, symbol["kind"], (symbol.get("selectionRange") or symbol["location"]["range"])["start"]
+        yield from flatten(symbol.get("children"), *names)
+
+
+def places(answer: Any) -> list[tuple[str, int, int]]:
+    """Path, line and column from a location, a list of them, or nothing."""
+    found = [answer] if isinstance(answer, dict) else answer or []
+    starts = ((each["uri"], each["range"]["start"]) for each in found)
+    return sorted({(path_of(uri), start["line"], start["character"]) for uri, start in starts})
+
+
+def words(name: str) -> list[str]:
+    """`Job.run`, `Job::run` and Go's `(*Job).run` are the same."""
+    return re.findall(r"[^\s.:()*]+", name)
+
+
+async def locate(server: Server, source: Source, symbol: str, line: int | None) -> int:
+    """The offset of a declaration of the name, else of a use. Several meanings are an error."""
+    wanted = words(symbol)
+    offsets = source.occurrences(wanted[-1])
+    if not offsets:
+        raise ToolError(f"{wanted[-1]} does not occur in {os.path.basename(source.path)}")
+    if line:
+        everywhere, offsets = offsets, [offset for offset in offsets if source.line_at(offset) == line - 1]
+        if not offsets:
+            raise ToolError(f"{symbol} is not on line {line}. It is on {_lines(source, everywhere)}.")
+    qualified = [
+        o for o in offsets if words(source.text[max(o - 200, 0) : o] + wanted[-1])[-len(wanted) :] == wanted
+    ]
+    declared = []
+    if not line and server.capabilities.get("documentSymbolProvider"):
+        for names, _, start in flatten(await server.ask("documentSymbol", source)):
+            if words(".".join(names))[-len(wanted) :] == wanted:
+                begin = source.offset(start)
+                declared += [offset for offset in offsets if offset >= begin][:1]
+    offsets = declared or qualified or (offsets if line else [])
+    if not offsets:
+        raise ToolError(f"{symbol} is not declared or used in this file. Give {wanted[-1]} and its line.")
+    meanings: dict[object, int] = {}
+    for offset in offsets[:_TRIED] if len(offsets) > 1 else ():
+        # Words in comments and strings have no definition.
+        if defined := await definitions(server, source, offset):
+            meanings.setdefault(tuple(defined), offset)
+    if len(meanings) > 1:
+        where = _lines(source, list(meanings.values()))
+        raise ToolError(
+            f"{symbol} names different things, on {where}. Give a line with only the one you mean."
+        )
+    return next(iter(meanings.values()), offsets[0])
+
+
+async def definitions(server: Server, source: Source, offset: int) -> list[tuple[str, int, int]]:
+    try:
+        return places(await server.ask("definition", source, offset))
+    except PithError:  # some servers call it an error to point at a comment
+        if server.rpc.ended:
+            raise
+        return []
+
+
+def _lines(source: Source, offsets: list[int]) -> str:
+    numbers = sorted({source.line_at(offset) + 1 for offset in offsets})
+    return f"line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:_TRIED]))}"
+
+
+async def open_mentions(server: Server, name: str) -> list[str]:
+    """The files that contain a word. They are opened, as a server may know only of those that it has met."""
+    paths = b"\0".join(os.fsencode(path) for path in server.files or () if server.handles(path))
+    found = await server.workspace.run(["xargs", "-0", "grep", "-lwF", "-e", name, "/dev/null"], input=paths)
+    mentions = sorted(os.fsdecode(found.stdout).splitlines())
+    await server.load(mentions[:_OPENED])
+    return mentions
