@@ -1,0 +1,160 @@
+"""Adding, searching and deleting documents."""
+
+import asyncio
+import os
+import time
+from collections import Counter
+from contextlib import suppress
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from msgspec.structs import asdict
+
+from pith.api import Agent, PithError, explain
+from pith.api.config import ancestors
+from pith.api.workspace import Mask, decode_text, list_files
+from pith.bundled.docs import Action
+from pith.bundled.docs.passages import split, without_markup
+
+if TYPE_CHECKING:
+    from pith.bundled.docs.engine import Engine, Point
+
+_PAGES = (".html", ".htm")
+_DOCUMENTS = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc", ".org", ".tex", *_PAGES)
+_UNREADABLE = (".pdf", ".doc", ".docx", ".odt", ".epub", ".rtf")
+_LARGEST = 10 << 20
+_STEP = 32  # passages embedded between two updates of the progress bar
+_MOST_HITS = 30
+
+
+class Library:
+    _engine: "Engine"
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+
+    async def perform(self, action: Action, query: str, path: str, limit: int) -> str:
+        if action == "search" and not query.strip():
+            raise PithError("search needs a query")
+        if action in ("add", "delete") and not path:
+            raise PithError(f"{action} needs a path")
+        path = path and os.path.realpath(self._agent.workspace.resolve(path))
+        try:
+            self._progress("Loading")
+            if not hasattr(self, "_engine"):
+                module = await asyncio.to_thread(import_module, "pith.bundled.docs.engine")
+                self._engine = module.Engine(self._agent.config)
+            if action == "search":
+                return await self._search(query, path, min(max(limit, 1), _MOST_HITS))
+            return await {"add": self._add, "delete": self._delete, "status": self._status}[action](path)
+        finally:
+            self._progress(None)
+
+    def _progress(self, label: str | None, fraction: float | None = None) -> None:
+        self._agent.ui.progress("docs", label, fraction)
+
+    def _shown(self, path: str) -> str:
+        return path.removeprefix(os.path.join(os.path.realpath(self._agent.workspace.cwd), ""))
+
+    async def _read(self, path: str) -> tuple[str, str]:
+        """A document's text, and its digest."""
+        from pith.bundled.docs.engine import digest
+
+        if path.lower().endswith(_UNREADABLE):
+            raise PithError("convert it to text first, with pdftotext or pandoc")
+        if not path.isprintable():
+            raise PithError("its name is not plain text")
+        data = await self._agent.workspace.read(path, 0, _LARGEST + 1)
+        if len(data) > _LARGEST or (text := decode_text(data)) is None:
+            raise PithError("it is over 10 MB" if len(data) > _LARGEST else "it is not text")
+        text = self._agent.state(Mask).text(without_markup(text) if path.lower().endswith(_PAGES) else text)
+        return text, digest(text)
+
+    async def _add(self, source: str) -> str:
+        workspace = self._agent.workspace
+        if not (found := await workspace.stat(source)):
+            raise PithError(f"No such file or folder: {source}")
+        paths = {source}
+        if found.kind == "directory":
+            names = await list_files(workspace, source)
+            paths = {os.path.join(source, n) for n in names if n.lower().endswith(_DOCUMENTS + _UNREADABLE)}
+        payloads = await asyncio.to_thread(self._engine.payloads, source)
+        held = {payload["path"] for payload in payloads}
+        # A file counts only once its last passage is stored, so an interrupted run is made up for.
+        complete = {payload["path"]: payload["digest"] for payload in payloads if payload["last"]}
+        changed, skipped, gone, same = {}, [], [], 0
+        for path in sorted(paths | held):
+            try:
+                text, digest = await self._read(path)
+                if complete.get(path) == digest:
+                    same += 1
+                elif next(split(text), None):
+                    changed[path] = text, digest
+                else:
+                    raise PithError("it has no text")
+            except (OSError, PithError) as error:
+                gone += [path] * (path in held)
+                skipped += [f"Skipped {self._shown(path)}: {explain(error)}"] * (path in paths)
+        if gone:
+            await asyncio.to_thread(self._engine.replace, gone)
+        elif not (changed or same):
+            raise PithError("\n".join(skipped[:10]) or f"{source} holds no {' '.join(_DOCUMENTS)} files")
+        await self._index(source, changed)
+        counts = f"{len(changed)} indexed, {same} unchanged, {len(gone)} removed, {len(skipped)} skipped"
+        return "\n".join([f"{self._shown(source)}: {counts}", *skipped[:10]])
+
+    async def _index(self, source: str, files: dict[str, tuple[str, str]]) -> None:
+        total, done = sum(len(text) for text, _ in files.values()), 0
+        points: list[Point] = []
+        paths, save_at = [], time.monotonic() + 5
+        for number, (path, (text, digest)) in enumerate(files.items(), 1):
+            passages, name = list(split(text)), os.path.basename(path)
+            about = {"path": path, "under": list(ancestors(path)), "source": source, "digest": digest}
+            for start in range(0, len(passages), _STEP):
+                self._progress(
+                    f"{number}/{len(files)} {name}", (done + len(text) * start / len(passages)) / total
+                )
+                batch = passages[start : start + _STEP]
+                vectors = await asyncio.to_thread(
+                    self._engine.embed, [f"{p.heading}\n{p.text}" for p in batch]
+                )
+                payloads = [about | asdict(passage) | {"last": passage is passages[-1]} for passage in batch]
+                points += zip(vectors, payloads, strict=True)
+            paths.append(path)
+            done += len(text)
+            if (now := time.monotonic()) > save_at or number == len(files):
+                await asyncio.to_thread(self._engine.replace, paths, points)
+                # Opening the index takes longer as it grows. Keep that a small part of the time.
+                points, paths, save_at = [], [], time.monotonic() + max(5, 10 * (time.monotonic() - now))
+
+    async def _search(self, query: str, path: str, limit: int) -> str:
+        hits = await asyncio.to_thread(self._engine.search, query, path, limit)
+        if not hits:
+            raise PithError(
+                f"Nothing is indexed{path and f' in {path}'}. Add documents first: pith docs add PATH"
+            )
+        digests, shown = {}, []
+        for file in {hit["path"] for _, hit in hits}:
+            with suppress(OSError, PithError):
+                _, digests[file] = await self._read(file)
+        for score, hit in hits:
+            stale = (
+                "" if digests.get(hit["path"]) == hit["digest"] else ", changed or gone since it was added"
+            )
+            place = f"{self._shown(hit['path'])}:{hit['start']}-{hit['end']}"
+            shown.append(f"{place} (score {score:.2f}{stale}) {hit['heading']}".rstrip() + "\n" + hit["text"])
+        return "\n\n".join(shown)
+
+    async def _delete(self, path: str) -> str:
+        files = {payload["path"] for payload in await asyncio.to_thread(self._engine.payloads, path)}
+        if not files:
+            raise PithError(f"Nothing is indexed in {path}")
+        await asyncio.to_thread(self._engine.replace, [path])
+        return f"{self._shown(path)}: {len(files)} removed from the index"
+
+    async def _status(self, path: str) -> str:
+        payloads = await asyncio.to_thread(self._engine.payloads, path)
+        files = Counter(payload["source"] for payload in payloads if payload["last"])
+        lines = [f"Index: {self._engine.location}", f"Model: {self._engine.settings.model}"]
+        lines.append(f"Files: {files.total()}, passages: {len(payloads)}")
+        return "\n".join([*lines, *(f"{count:>6}  {source}" for source, count in sorted(files.items()))])
