@@ -1,6 +1,7 @@
 """Runs each workload on both programs in turn, and prints the medians and their ratios."""
 
 import argparse
+import os
 import statistics
 import subprocess
 import sys
@@ -36,8 +37,12 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help=f"workloads to run, of: {' '.join(WORKLOADS)}")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--scale", type=float, default=1, help="multiply the workloads' sizes")
-    parser.add_argument("--pith", help="the command to measure (default: this checkout, installed afresh)")
-    parser.add_argument("--pi", default=str(TOOLS / "bin/pi"))
+    parser.add_argument(
+        "--pith",
+        type=os.path.abspath,
+        help="the command to measure (default: this checkout, installed afresh)",
+    )
+    parser.add_argument("--pi", type=os.path.abspath, default=str(TOOLS / "bin/pi"))
     options = parser.parse_args()
     if unknown := set(options.names) - set(WORKLOADS):
         parser.error(f"no such workload: {' '.join(unknown)}")
