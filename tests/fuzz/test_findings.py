@@ -13,10 +13,11 @@ FINDINGS = [
     ("errors", b"1 Oct 20206 7:2"),
     ("errors", b"1 Oct 2777770206 7:2"),
     ("errors", b'\n{"retryDelay":"%bs"}' % (b"9" * 400)),
+    ("errors", b"\n" + b"[" * 600 + b"]" * 600),
 ]
 
 
-@pytest.mark.parametrize("target, data", FINDINGS)
+@pytest.mark.parametrize("target, data", FINDINGS, ids=lambda value: value[:24])
 def test_what_fuzzing_found_stays_mended(target, data):
     TARGETS[target][0](data)
 

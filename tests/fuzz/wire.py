@@ -10,6 +10,8 @@ from support.apis import APIS, BEDROCK, body_for, frame, model_for, sse, stream
 from support.decoding import decode
 from support.session_files import Script
 
+from pith.bundled.export.page import page
+from pith.bundled.sessions.outline import Outline
 from pith.llm.arguments import parse_arguments, parse_partial
 from pith.llm.codecs.frames import Frames
 from pith.llm.errors import from_response
@@ -133,11 +135,13 @@ def session_file(data):
         with session:
             json.loads(encode([session.raw_tree(), session.raw_entries(), session.stats()]))
             session.fork(folder, None)
+            b"".join(page(session))
+            assert not any("\n" in str(row) for row in Outline(session).rows("all"))
             added = session.add_message(UserMessage("More"))
-            context = encode(session.context.messages)
-            body_for(model_for(APIS[len(data) % len(APIS)]), session.context.messages)
+            model = model_for(APIS[len(data) % len(APIS)])
+            body = body_for(model, session.context.messages)
         with Session.open(path, folder) as again:
-            assert (again.leaf_id, encode(again.context.messages)) == (added.id, context)
+            assert (again.leaf_id, body_for(model, again.context.messages)) == (added.id, body)
 
 
 EVENT_STREAMS = [b"\xef\xbb\xbfdata: a\r\ndata:b\r\n\r\n: note\n", sse({"type": "ping"}, "[DONE]")]

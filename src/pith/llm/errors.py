@@ -95,13 +95,17 @@ def _kind(status: int | None, evidence: str) -> ErrorKind:
     return "transient" if status in (408, 409) or status >= 500 else "invalid"
 
 
-def _message(details: Any) -> str:
+def _message(details: Any, levels: int = 8) -> str:
+    if not levels:
+        return ""
     if isinstance(details, list):
-        return "; ".join(map(_message, details))
+        return "; ".join(_message(each, levels - 1) for each in details)
     if not isinstance(details, dict):
         return "" if details is None else str(details)
     keys = ("error", "message", "Message", "detail")
-    said = next((_message(details[key]) for key in keys if details.get(key)), encode(details).decode())
+    said = next(
+        (_message(details[key], levels - 1) for key in keys if details.get(key)), encode(details).decode()
+    )
     if isinstance(details.get("error"), str) and isinstance(details.get("message"), str):
         said = f"{said}: {details['message']}"
     metadata = details.get("metadata")  # where a gateway passes on what its upstream said
