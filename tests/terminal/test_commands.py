@@ -122,7 +122,7 @@ def test_cycling_keeps_to_the_scoped_models(start):
 def test_escape_twice_opens_the_tree(start, model):
     terminal = converse(start(), model, "one", "two")
     terminal.press("escape", "escape")
-    terminal.see("Session tree").type("L")
+    terminal.see("Session tree").see("› ● model: Answer to two").type("L")
     terminal.gone("Session tree").submit("milestone")
     terminal.see("Session tree").see("milestone").press("ctrl+u")
     terminal.gone("model: Answer").submit("two")

@@ -116,4 +116,4 @@ _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)])
 
 def printable(text: str) -> str:
     """Text without the control characters that a terminal would obey."""
-    return text.translate(_CONTROLS)
+    return text if text.isprintable() else text.translate(_CONTROLS)

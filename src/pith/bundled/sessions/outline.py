@@ -1,5 +1,6 @@
 """The session tree as rows of text."""
 
+import asyncio
 from typing import Literal
 
 from pith.api import (
@@ -29,6 +30,7 @@ _SHOWN: dict[Filter, tuple[Kind, ...]] = {
     "all": ("user", "talk", "tool", "bookkeeping"),
 }
 _DEEPEST = 36  # columns of indentation
+_SLICE = 200  # entries read before keys and painting get a turn
 
 
 class Row(Record, frozen=True):
@@ -41,9 +43,12 @@ class Row(Record, frozen=True):
     active: bool
     current: bool
 
+    @property
+    def caption(self) -> str:
+        return f"[{self.label}] {self.text}" if self.label else self.text
+
     def __str__(self) -> str:
-        label = f"[{self.label}] " if self.label else ""
-        return f"{self.indent}{'• ' if self.active else '  '}{label}{self.text}"
+        return f"{self.indent}{'• ' if self.active else '  '}{self.caption}"
 
 
 class Outline:
@@ -54,11 +59,11 @@ class Outline:
         self._captions: dict[str, tuple[Kind, str]] = {}
         self._calls: dict[str, str] = {}
 
-    def rows(self, filter: Filter) -> list[Row]:
+    async def rows(self, filter: Filter) -> list[Row]:
         """Only a fork indents, so a long chain stays flat. The active branch comes last."""
         branch = self._session.branch_ids()
         active = set(branch)
-        children = self._visible(filter, active)
+        children = await self._visible(filter, active)
         current = next((id for id in reversed(branch) if id in children), None)
         rows = []
         waiting = _indented(children[None], "")
@@ -70,7 +75,7 @@ class Outline:
             waiting += _indented(children[node.id], below)
         return rows
 
-    def _visible(self, filter: Filter, active: set[str]) -> dict[str | None, list[Node]]:
+    async def _visible(self, filter: Filter, active: set[str]) -> dict[str | None, list[Node]]:
         """The children that each shown node has once the others are taken out."""
         children: dict[str | None, list[Node]] = {None: []}
         waiting: list[tuple[Node, str | None]] = [(root, None) for root in reversed(self._session.tree())]
@@ -78,6 +83,8 @@ class Outline:
             node, above = waiting.pop()
             if node.id not in self._captions:
                 self._captions[node.id] = self._caption(node.entry)
+                if len(self._captions) % _SLICE == 0:
+                    await asyncio.sleep(0)
             if self._captions[node.id][0] in _SHOWN[filter] or (node.label and filter != "user-only"):
                 children[above].append(node)
                 children[above := node.id] = []

@@ -68,7 +68,7 @@ class _Picker:
         return [self._choice(info) for info in infos]
 
     def _choice(self, info: SessionInfo) -> Choice:
-        details = [_age(info.modified), f"{info.message_count:,} messages"]
+        details = [_age(info.modified), f"{info.message_count:,} message{'s' * (info.message_count != 1)}"]
         if info.path == self._agent.session.path:
             details.append("current")
         if self._paths or self.everywhere:

@@ -71,9 +71,11 @@ async def tree(
     if entry:
         return await _move(agent, _find(session, entry), summarize or focus is not None, focus)
     browser = _Browser(agent, filter or settings.tree_filter_mode)
-    if not agent.ui.can_ask or not browser.outline.rows("default"):
-        return Tree(browser.outline.rows(browser.filter))
-    target = _find(session, await browser.pick())
+    rows = await browser.outline.rows(browser.filter)
+    # A filter that hides everything can be changed in the picker.
+    if not agent.ui.can_ask or not (rows or await browser.outline.rows("default")):
+        return Tree(rows)
+    target = _find(session, await browser.pick(rows))
     asked = summarize or focus is not None
     if not (asked or settings.branch_summary.skip_prompt) and left_behind(session, _landing(target)[0]):
         asked, focus = await _ask_about_summary(agent)
@@ -128,40 +130,44 @@ async def _move(agent: Agent, target: Entry, summarize: bool, focus: str | None)
     return Moved(leaf_id, text, summary.text if summary else None)
 
 
+def _choices(rows: list[Row]) -> list[Choice]:
+    one_branch = all(row.active for row in rows)  # which then needs no marks
+    return [Choice(row.id, row.caption if one_branch else str(row), current=row.current) for row in rows]
+
+
 class _Browser:
     def __init__(self, agent: Agent, filter: Filter) -> None:
         self.outline = Outline(agent.session)
         self.filter = filter
         self._agent = agent
 
-    async def pick(self) -> str:
+    async def pick(self, rows: list[Row]) -> str:
         actions = [
             Action("app.tree.editLabel", "label", self._relabel),
             Action("app.tree.filter.cycleForward", "next filter", self._cycle),
         ]
         actions += map(self._toggle, _FILTER_KEYS, _FILTERS)
-        id = await self._agent.ui.select("Session tree", self._choices(), actions=actions)
+        id = await self._agent.ui.select("Session tree", _choices(rows), actions=actions)
         if id is None:
             raise Cancelled
         return id
 
-    def _choices(self) -> list[Choice]:
-        rows = self.outline.rows(self.filter)
-        return [Choice(row.id, str(row), current=row.current) for row in rows]
+    async def _refreshed(self) -> list[Choice]:
+        return _choices(await self.outline.rows(self.filter))
 
     def _toggle(self, key: str, filter: Filter) -> Action:
         async def run(_: str) -> list[Choice]:
             self.filter = "default" if self.filter == filter else filter
-            return self._choices()
+            return await self._refreshed()
 
         return Action(f"app.tree.filter.{key}", "" if filter == "default" else filter.replace("-", " "), run)
 
     async def _cycle(self, _: str) -> list[Choice]:
         self.filter = _FILTERS[(_FILTERS.index(self.filter) + 1) % len(_FILTERS)]
-        return self._choices()
+        return await self._refreshed()
 
     async def _relabel(self, id: str) -> list[Choice] | None:
         if not id or (label := await self._agent.ui.input("Label (empty to remove it)")) is None:
             return None
         self._agent.session.set_label(id, label)
-        return self._choices()
+        return await self._refreshed()
