@@ -4,11 +4,13 @@ import signal
 import subprocess
 import sys
 import sysconfig
+from contextlib import closing
 
 import pytest
 from support.home import wait_for
 from support.outside import ROOT, npm_package, program
 from support.registry import Registry
+from support.terminal import Terminal
 
 PROMPT = {"prompts/hello.md": "hello 1"}
 EXTENSION = """\
@@ -222,6 +224,16 @@ def test_config_switches_single_resources(home):
     home.run("config", "-l", "--enable", "a", "--enable", "own", "--disable", "b")
     assert everything - on("-l", "-a") == {"prompts/b", "builtin:mcp"}
     assert "prompts/b" in on() and "// mine" in path.read_text()
+
+
+def test_config_on_a_terminal_is_a_picker(home):
+    home.write(home.agent_dir / "prompts/own.md", "own")
+    with closing(Terminal(home, "config")) as terminal:
+        terminal.see("[x] prompts/own").type("prompts/own")
+        terminal.gone("builtin:mcp").type(" \r")
+        assert (terminal.finish(), terminal.restored) == (0, True)
+        assert "[ ] prompts/own" in terminal.text
+    assert saved(home) == {"prompts": ["-prompts/own.md"]}
 
 
 def test_python_packages_by_path_leave_pi_working(home):

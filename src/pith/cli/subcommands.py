@@ -1,5 +1,6 @@
 """`pith SUBCOMMAND ...`: a bundled extension's function, on an agent that has no conversation."""
 
+import asyncio
 import contextlib
 import gc
 import os
@@ -35,12 +36,28 @@ async def run(name: str, argv: list[str], flags: dict[str, Any]) -> int:
             "extension": [f"builtin:{name}"] if name in ("mcp", "docs") else [],
         }
     flags = flags | {"subcommand": name, "builtins": [source.name for source in OPTIONAL]}
+    if name == "config" and set(argv) <= {"-l", "--local"} and os.isatty(0) and os.isatty(1):
+        return await _run_with_pickers(name, argv, flags)
     opening = (
         _open_despite_problems(flags) if name == "doctor" else _open(load_config(flags), flags, ConsoleUI())
     )
     async with await opening as agent:
         status: int = await agent.extensions.subcommand(name)(agent, argv)
         agent.show_warnings()
+        return status
+
+
+async def _run_with_pickers(name: str, argv: list[str], flags: dict[str, Any]) -> int:
+    from pith.modes.terminal.display import Display
+    from pith.modes.terminal.ui import TerminalUI
+
+    config = load_config(flags)
+    display = Display(config, flags)
+    async with await _open(config, flags, TerminalUI(display)) as agent:
+        with display.showing(lambda key: None):
+            status: int = await agent.extensions.subcommand(name)(agent, argv)
+            agent.show_warnings()
+            await asyncio.sleep(0)  # what it printed reaches the transcript
         return status
 
 

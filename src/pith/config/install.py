@@ -20,13 +20,11 @@ _FOLDERS = {"npm": "npm", "git": "git", "pypi": "pith/pypi"}
 def fetch(
     package: Package, npm_command: Sequence[str] = (), record: Callable[[], None] | None = None
 ) -> None:
-    """Install a package or bring it up to date, as far as its pin allows. Blocks.
+    """Download a package or bring it up to date, as far as its pin allows. Blocks.
 
     `record` is called before the new files take the place of the old, which stay if it fails.
     """
     source, npm_root = package.source, os.path.realpath(os.path.join(package.base, "npm"))
-    if source.kind == "local":
-        raise PithError(f"{package.folder} does not exist")
     if source.kind == "npm" and not record and os.path.isfile(os.path.join(npm_root, "package.json")):
         _add_from_npm(package, npm_command, npm_root)  # No copy is needed: npm undoes its own failures.
         return

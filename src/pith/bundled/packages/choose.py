@@ -3,7 +3,7 @@
 import os
 from typing import Any, NamedTuple
 
-from pith.api import Agent, PithError
+from pith.api import Agent, Choice, PithError
 from pith.api.config import KINDS, Config, Kind, Resource, SaveScope, active_packages, closest, find_resources
 from pith.bundled.packages.console import parser, say
 from pith.bundled.packages.entries import change_entry
@@ -19,12 +19,15 @@ class Item(NamedTuple):
     def id(self) -> str:
         return f"{self.kind}/{self.name}" if self.resource else self.name
 
-    def __str__(self) -> str:
+    @property
+    def place(self) -> str:
         if self.resource is None:
-            return f"[{'x' if self.enabled else ' '}] {self.id}"
+            return ""
         place = self.resource.source if self.resource.origin == "package" else self.resource.path
-        note = "" if self.resource.runnable else " (Pi only)"
-        return f"[{'x' if self.enabled else ' '}] {self.id:<32} {place}{note}"
+        return place if self.resource.runnable else f"{place} (Pi only)"
+
+    def __str__(self) -> str:
+        return f"[{'x' if self.enabled else ' '}] {self.id:<32} {self.place}".rstrip()
 
 
 async def configure(agent: Agent, argv: list[str]) -> int:
@@ -42,22 +45,26 @@ async def configure(agent: Agent, argv: list[str]) -> int:
     items = _items(agent)
     changes = [(_named(items, name), True) for name in options.enable]
     changes += [(_named(items, name), False) for name in options.disable]
+    if not changes and agent.ui.mode == "terminal":
+        changes = await _ask(agent, items, options.scope)
+    elif not changes:
+        say("\n".join(map(str, items)))
     for item, on in changes:
         _switch(config, item, on, options.scope)
         say(str(item._replace(enabled=on)))
-    while not changes:
-        say("\n".join(f"{number:>3}. {item}" for number, item in enumerate(items, 1)))
-        answer = agent.ui.can_ask and await agent.ui.input("Numbers to switch on or off (Enter ends)")
-        if not answer:
-            break
-        for word in dict.fromkeys(answer.replace(",", " ").split()):
-            if word.isdecimal() and 1 <= int(word) <= len(items):
-                item = items[int(word) - 1]
-                _switch(config, item, not item.enabled, options.scope)
-            else:
-                agent.ui.notify(f"{word} is not a number from 1 to {len(items)}", "warning")
-        items = _items(agent)
     return 0
+
+
+async def _ask(agent: Agent, items: list[Item], scope: SaveScope) -> list[tuple[Item, bool]]:
+    choices = [
+        Choice(f"{item.kind}/{at}", item.id, item.place, item.enabled) for at, item in enumerate(items)
+    ]
+    title = "What loads everywhere" if scope == "global" else "What loads in this project"
+    ticked = await agent.ui.select_many(title, choices)
+    if ticked is None:
+        return []
+    wanted = [choice.value in ticked for choice in choices]
+    return [(item, on) for item, on in zip(items, wanted, strict=True) if on != item.enabled]
 
 
 def _items(agent: Agent) -> list[Item]:

@@ -54,7 +54,9 @@ async def update(agent: Agent, argv: list[str]) -> int:
 
 async def _update_package(agent: Agent, package: Package) -> None:
     name, before = package.entry.source, package.version
-    if package.source.kind == "local" and package.installed:
+    if package.source.kind == "local":
+        if not package.installed:
+            raise PithError(f"{package.folder} does not exist")
         say(f"{name} is used in place")
     elif package.source.exact and package.satisfied:
         say(f"{name} is pinned")
