@@ -221,16 +221,23 @@ def test_an_extension_may_change_its_section_across_a_reload(home):
     assert config.section("sample", Renewed) == Renewed("big")
 
 
-def test_each_of_pis_settings_is_read_somewhere_or_listed_as_idle():
-    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
+def test_the_keys_said_to_have_no_effect_are_those_that_nothing_reads():
+    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.py") if path.name != "effects.py")
 
-    def unread(struct, prefix=""):
+    def untrue(struct, prefix="", owner="settings"):
         for field in msgspec.structs.fields(struct):
-            if why_no_effect(key := prefix + field.encode_name):
-                continue
-            if isinstance(value := getattr(struct, field.name), msgspec.Struct):
-                yield from unread(value, key + ".")
+            key, value = prefix + field.encode_name, getattr(struct, field.name)
+            if isinstance(value, msgspec.Struct):
+                yield from untrue(value, key + ".", field.name)
+            elif why_no_effect(key):
+                if re.search(rf"\b{owner}\.{field.name}\b", source):
+                    yield key
             elif not re.search(rf"\.{field.name}\b", source):
                 yield key
 
-    assert list(unread(Settings())) == []
+    assert list(untrue(Settings())) == []
+
+
+def test_a_theme_from_the_command_line_can_be_chosen(home):
+    theme = home.write("mine.json", {"name": "mine"})
+    assert "theme = mine" in home.run("--theme", theme, "-p", "/settings theme mine").stdout

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pith.config.files import convert, read_bytes, read_json
     from pith.config.frontmatter import Document, parse_document
     from pith.config.install import discard, fetch
-    from pith.config.layers import Layer, merge, unknown_keys
+    from pith.config.layers import Layer, unknown_keys
     from pith.config.lock import FileLock
     from pith.config.mistakes import closest, type_options, unknown_key
     from pith.config.packages import Manifest, Package, active_packages, listed_packages
@@ -28,7 +28,7 @@ else:
             "pith.config.config": "Config Kind KINDS SaveScope",
             "pith.config.files": "convert read_bytes read_json",
             "pith.config.frontmatter": "Document parse_document",
-            "pith.config.layers": "Layer merge unknown_keys",
+            "pith.config.layers": "Layer unknown_keys",
             "pith.config.lock": "FileLock",
             "pith.config.mistakes": "closest type_options unknown_key",
             "pith.config.packages": "Manifest Package active_packages listed_packages",

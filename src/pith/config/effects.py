@@ -7,9 +7,9 @@ from typing import Any
 NO_EFFECT = {
     "pith's terminal has one layout, in the scrollback": (
         "tuiMode fullscreenExitOutput fullscreenScrollbar fullscreenCopyOnSelect fullscreenWheelScrollLines "
-        "editorPaddingX outputPad showHardwareCursor terminal.clearOnShrink terminal.showTerminalProgress "
-        "markdown"
+        "editorPaddingX outputPad showHardwareCursor terminal.clearOnShrink terminal.showTerminalProgress"
     ),
+    "pith shows diagrams as their source": "markdown.mermaid",
     "pith streams over HTTP only": "transport websocketConnectTimeoutMs",
     "pith sends no requests to keep a cache warm": "cacheWarming",
     "httpIdleTimeoutMs does this job": "retry.provider.timeoutMs",

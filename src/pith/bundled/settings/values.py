@@ -1,25 +1,20 @@
-"""/settings and /trust."""
+"""/settings: showing and changing one value at a time."""
 
-import os
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import inspect
 
-from pith.api import Agent, Choice, Extension, Pick, PithError, Record, encode
+from pith.api import Agent, Choice, Pick, PithError, Record, encode
 from pith.api.config import (
     SaveScope,
     Settings,
     closest,
     read_json,
-    saved_decision,
     type_options,
-    update_json,
     why_no_effect,
 )
-
-ext = Extension()
 
 # Those that come first in the picker. Lists of resources are left to `pith config`.
 _COMMON = {
@@ -122,7 +117,8 @@ def _find(agent: Agent, key: str) -> Setting:
 
 def _themes(agent: Agent) -> list[str]:
     names = ["system", "dark", "light"]
-    for resource in agent.config.resources("themes"):
+    given, discover = agent.flags.get("theme") or (), not agent.flags.get("no_themes")
+    for resource in agent.config.resources("themes", given, discover):
         try:
             names.append(str((read_json(resource.path, dict[str, Any]) or {}).get("name", resource.name)))
         except PithError as error:
@@ -163,7 +159,6 @@ def _set(agent: Agent, setting: Setting, text: str, scope: SaveScope) -> Values:
     return Values({key: now}, note)
 
 
-@ext.command
 async def settings(
     agent: Agent,
     key: Annotated[str, Pick("Settings", _rows)] = "",
@@ -190,46 +185,3 @@ async def settings(
             except PithError as error:
                 agent.ui.notify(str(error), "error")
     return None
-
-
-class Trust(Record, frozen=True):
-    folder: str
-    trusted: bool
-    saved_for: str | None
-    saved: bool | None
-    resources: list[str]
-
-    def __str__(self) -> str:
-        saved = f"{'trust' if self.saved else 'never trust'} {self.saved_for}" if self.saved_for else "none"
-        state, fate = ("trusted", "Loaded") if self.trusted else ("not trusted", "Ignored")
-        held = f"{fate}: {', '.join(self.resources)}" if self.resources else "Nothing here needs trust."
-        return f"{self.folder} is {state}. Saved decision: {saved}.\n{held}"
-
-
-def _trust(agent: Agent) -> Trust:
-    config = agent.config
-    folder, decision = saved_decision(config.trust_file, config.cwd) or (None, None)
-    return Trust(config.cwd, config.trusted, folder, decision, config.protected)
-
-
-@ext.command
-async def trust(agent: Agent, decision: Literal["yes", "parent", "no", "forget"] | None = None) -> Trust:
-    """Decide whether this project's settings, extensions and skills may load"""
-    config, parent = agent.config, os.path.dirname(agent.config.cwd)
-    choices = [
-        Choice("yes", "Trust this folder"),
-        Choice("parent", "Trust everything under", parent),
-        Choice("no", "Never trust this folder"),
-        Choice("forget", "Forget this folder's decision"),
-    ]
-    answer = decision or await agent.ui.select("Project trust", choices, message=str(_trust(agent)))
-    before = config.trusted
-    if answer == "forget":
-        update_json(config.trust_file, [os.path.realpath(config.cwd)], None)
-        config.approve = None
-        config.reload()
-    elif answer:
-        config.decide(answer != "no", folder=parent if answer == "parent" else None)
-    if config.trusted != before and config.protected:
-        await agent.reload()
-    return _trust(agent)
