@@ -1,11 +1,10 @@
 import re
-import socket
-import subprocess
 import sys
 from contextlib import closing
 
 from support.outside import ROOT, program
 from support.rpc import Rpc
+from support.sshd import serve_ssh
 from support.terminal import Terminal
 
 from pith.testing import Reply, call
@@ -21,11 +20,11 @@ def write(path):
 
 def test_protected_paths(home):
     (home.project / "link").symlink_to(".env")
-    results = home.tool(
-        write(".env.local"), write("link"), write("a.py"), arguments=example("protected_paths")
-    )
-    assert ["is protected" in result for result in results] == [True, True, False]
-    assert sorted(path.name for path in home.project.iterdir()) == ["a.py", "link"]
+    (home.project / ".env.test").symlink_to("elsewhere")
+    calls = map(write, (".env.local", "link", ".env.test", "a.py"))
+    results = home.tool(*calls, arguments=example("protected_paths"))
+    assert ["is protected" in result for result in results] == [True, True, True, False]
+    assert sorted(path.name for path in home.project.iterdir()) == [".env.test", "a.py", "link"]
 
 
 def test_plan_mode(home):
@@ -94,20 +93,9 @@ def test_the_footer_follows_the_conversation_and_the_width(home):
 def test_tools_over_ssh(home, tmp_path):
     remote, keys = tmp_path / "remote", tmp_path / "keys"
     remote.mkdir()
-    keys.mkdir()
-    subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", keys / "key"], check=True)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    server = f"ListenAddress 127.0.0.1:{port}\nHostKey {keys}/key\nAuthorizedKeysFile {keys}/key.pub\n"
-    server += f"StrictModes no\nPidFile none\nKexAlgorithms curve25519-sha256\nSetEnv HOME={keys}\n"
-    sshd = home.start("-De", "-f", home.write(keys / "sshd", server), command=program("sshd"))
-    assert b"listening" in sshd.stderr.readline()
-    client = f"Host far\nHostName 127.0.0.1\nPort {port}\nIdentityFile {keys}/key\n"
-    client += "StrictHostKeyChecking no\nUserKnownHostsFile /dev/null\nLogLevel error\n"
+    client = serve_ssh(home, keys)
     # ssh finds its configuration by the account's home, not by $HOME.
-    home.write(
-        keys / "ssh", f'#!/bin/sh\nexec {program("ssh")} -F {home.write(keys / "config", client)} "$@"'
-    ).chmod(0o755)
+    home.write(keys / "ssh", f'#!/bin/sh\nexec {program("ssh")} -F {client} "$@"').chmod(0o755)
     results = home.tool(
         call("write", path="new/it's.txt", content="one\n"),
         call("edit", path="new/it's.txt", edits=[{"oldText": "one", "newText": "two"}]),

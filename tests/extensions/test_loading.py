@@ -1,6 +1,7 @@
-import zipfile
+from contextlib import closing
 
 import pytest
+from support.registry import Registry
 from support.rpc import Rpc
 
 from pith.testing import call
@@ -73,20 +74,23 @@ def test_typescript_extensions_are_listed_as_not_runnable(home):
 
 
 def test_inline_dependencies_are_installed_once_into_our_own_folder(home, tmp_path):
-    with zipfile.ZipFile(tmp_path / "tiny-1.0-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("tiny.py", "WORD = 'installed'")
-        wheel.writestr("tiny-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1.0\n")
-        wheel.writestr(
-            "tiny-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-        )
-        wheel.writestr("tiny-1.0.dist-info/RECORD", "")
-    block = f'# /// script\n# dependencies = ["pith-agent", "tiny @ file://{wheel.filename}"]\n# ///\n'
-    path = home.write(
-        "uses.py", f"{block}import tiny\n{HEAD}@ext.command\ndef say():\n    return tiny.WORD\n"
-    )
-    first, second = (home.run("-e", path, "-p", "/say", env={"PIP_NO_INDEX": "1"}) for _ in range(2))
-    assert (first.stdout, second.stdout, second.stderr) == ("installed\n", "installed\n", "")
+    with closing(Registry(tmp_path / "registry")) as registry:
+        for version in ("1.0", "2.0"):
+            registry.wheel("tiny", version, {"tiny.py": f"WORD = '{version}'"})
+    home.env |= registry.env
+    block = '# /// script\n# dependencies = ["pith-agent", "tiny==1.0"]\n# ///\n'
+    source = f"{block}import tiny\n{HEAD}@ext.command\ndef say():\n    return tiny.WORD\n"
+    path = home.write("uses.py", source)
+    first, second = (home.run("-e", path, "-p", "/say") for _ in range(2))
+    assert (first.stdout, second.stdout, second.stderr) == ("1.0\n", "1.0\n", "")
     assert list(home.agent_dir.glob("pith/dependencies/*/tiny.py"))
+
+    rpc = Rpc(home, "-e", path)
+    rpc.prompt("/say")
+    home.write(path, source.replace("1.0", "2.0"))
+    rpc.prompt("/reload")
+    assert any("tiny==1.0 stays in use" in str(record.get("message")) for record in rpc.records)
+    assert home.run("-e", path, "-p", "/say").stdout == "2.0\n"
 
 
 def test_an_extension_that_cannot_be_found_is_reported(home):

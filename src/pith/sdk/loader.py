@@ -16,6 +16,9 @@ from pith.config import Config, Resource
 _SCRIPT_BLOCK = r"(?m)^# /// script[ \t]*\n((?:#(?: .*)?\n)+?)# ///[ \t]*$"
 _PITH_ITSELF = r"(?i)\s*pith(?:[-_]agent)?(?![\w.-])"
 
+# By extension, the requirements that this process has put on its path. Python cannot unload them.
+_imported_for: dict[str, set[str]] = {}
+
 
 def file_sources(config: Config, resources: Sequence[Resource]) -> list[Source]:
     """The strongest comes last, so that its tools and commands replace the others'."""
@@ -39,8 +42,11 @@ def _inline_dependencies(config: Config, path: str) -> str | None:
     wanted = tomllib.loads(re.sub(r"(?m)^# ?", "", block[1])).get("dependencies", [])
     # pith itself may be listed for an editor's sake, and is never fetched by name.
     wanted = [line for line in msgspec.convert(wanted, list[str]) if not re.match(_PITH_ITSELF, line)]
+    if dropped := _imported_for.setdefault(path, set(wanted)).difference(wanted):
+        config.warn(f"{path}: {', '.join(sorted(dropped))} stays in use until pith is started again")
     if not wanted:
         return None
+    _imported_for[path].update(wanted)
     digest = hashlib.sha256(repr(sorted(wanted)).encode()).hexdigest()[:16]
     folder = os.path.join(config.data_dir, "dependencies", f"{sys.implementation.cache_tag}-{digest}")
     if not os.path.isdir(folder):
