@@ -190,6 +190,8 @@ def test_a_first_project_setting_can_be_saved_but_waits_for_trust(home):
     ("section", "cause"),
     [
         ({"bash": {"timeout": "1h"}}, "pith.bash.timeout must be a number"),
+        ({"lsp": {"servers": {"x": {"command": "x"}}}}, "pith.lsp.servers.x.command must be a list"),
+        ({"docs": {"url": 1}}, "pith.docs.url must be a string"),
         ({"subagent": []}, "pith.subagent must be an object"),
         ({"terminal": {"notifyAfterSeconds": "soon"}}, "pith.terminal.notifyAfterSeconds must be a number"),
         ({"extensions": "guard.py"}, "pith.extensions must be a list"),

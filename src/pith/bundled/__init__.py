@@ -14,6 +14,8 @@ def _struct(module: str, name: str = "Settings") -> Any:
 # The type of each key under "pith" in settings.json. It is imported at start if that key is set.
 SECTIONS: dict[str, Callable[[], Any]] = {
     "bash": lambda: _struct("tools.shell", "BashSettings"),
+    "docs": lambda: _struct("docs.settings"),
+    "lsp": lambda: _struct("lsp.catalogue"),
     "permissions": lambda: _struct("permissions"),
     "sandbox": lambda: bool | _struct("sandbox.settings"),
     "subagent": lambda: _struct("subagent.child"),
