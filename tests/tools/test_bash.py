@@ -152,6 +152,16 @@ async def test_the_users_own_command_streams_and_joins_the_conversation(agent):
     assert agent.session.branch()[-1].message == message
 
 
+async def test_a_flood_of_the_users_streams_only_its_start_and_end(agent):
+    deltas = []
+    agent.hooks.listen(lambda event: isinstance(event, BashExecutionUpdate) and deltas.append(event.delta))
+    message = await agent.commands.call("bash", command="echo first; yes | head -c 50000000; echo last")
+    streamed = "".join(deltas)
+    assert len(streamed) < 17 << 20
+    for text in (streamed, message.output):
+        assert text.startswith("first\n") and text.endswith("\nlast\n")
+
+
 async def test_a_cancelled_command_of_the_users_is_kept(agent):
     task = asyncio.create_task(agent.commands.call("bash", command="echo $$; sleep 100"))
     agent.hooks.listen(lambda event: isinstance(event, BashExecutionUpdate) and task.cancel())

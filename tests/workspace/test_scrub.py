@@ -45,6 +45,10 @@ def test_a_secret_is_hidden_wherever_an_endless_line_is_cut():
             assert scrubbed(pieces_of(f"<{secret}>é".encode() * 3, size), eager=True) == f"<{MARKER}>é" * 3
 
 
+def test_any_number_of_colours_is_removed():
+    assert scrubbed([b"".join(b"\x1b[38;5;%dmx\x1b[m" % n for n in range(256))]) == "x" * 256
+
+
 def test_a_progress_bar_leaves_its_last_state():
     frames = b"".join(b"\r\x1b[K%d" % n for n in range(100_000))
     assert scrubbed(pieces_of(b"a\n" + frames + b"\nb", 4096)) == "a\n99999\nb"

@@ -32,11 +32,13 @@ class LocalWorkspace(Workspace):
 
     async def read(self, path: str, start: int = 0, size: int | None = None) -> bytes:
         path = self.resolve(path)
-        require_regular(path, os.stat(path))
+        found = os.stat(path)
+        require_regular(path, found)
         with open(path, "rb") as file:
             if start:
                 file.seek(start)
-            return file.read(size)
+            # Asking for more than there is would allocate it all. Files in /proc claim to be empty.
+            return file.read()[:size] if size and 0 < found.st_size < size else file.read(size)
 
     async def write(self, path: str, data: bytes) -> None:
         from pith.workspace.atomic import write_whole

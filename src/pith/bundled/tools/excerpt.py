@@ -64,7 +64,7 @@ class Excerpt:
         saved = (
             {"full_output_path": self.log_path} if self.log_path else {"full_output_error": self._log_error}
         )
-        return {"output": f"{self._head}\n[… omitted …]\n{self._tail}", "truncated": True, **saved}
+        return {"output": f"{self._head}\n[... omitted ...]\n{self._tail}", "truncated": True, **saved}
 
     def _add(self, text: str) -> None:
         data = text.encode()

@@ -13,7 +13,7 @@ from pith.bundled.tools import Edit
 _NEWLINE = r"(?:\r\n|(?<!\r)\n|\r(?!\n))"
 _SPACES = " \xa0\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 _LOOKALIKES = ("'‘’‚‛", '"“”„‟', "-‐‑‒–—―−", _SPACES)
-_LISTED = 10
+LISTED = 50  # matches, when there are several
 
 
 class Change(Struct, frozen=True):
@@ -61,7 +61,7 @@ def _find(text: str, edit: Edit, label: str) -> Change:
         old, new = old[1:], new.removeprefix("\ufeff")
     if not old and text:
         raise ToolError(f"{label} is empty. Give the text next to which the new text goes.")
-    spans, loose = list(islice(_exact(text, old), _LISTED + 1)), False
+    spans, loose = list(islice(_exact(text, old), LISTED + 1)), False
     if len(spans) != 1 and ("\r" in old or ("\n" in old and "\r" in text) or not spans):
         lines = re.split(r"\r\n|\n|\r", old)
         if len(lines) > 1:
@@ -91,7 +91,7 @@ def _search(text: str, pattern: str) -> list[tuple[int, int]]:
     compiled = re.compile(pattern)
     spans: list[tuple[int, int]] = []
     match = compiled.search(text)
-    while match and match[0] and len(spans) <= _LISTED:
+    while match and match[0] and len(spans) <= LISTED:
         spans.append(match.span())
         match = compiled.search(text, match.start() + 1)
     return spans

@@ -4,9 +4,8 @@ from rapidfuzz import fuzz, process
 
 from pith.api.workspace import Mask
 from pith.bundled.tools.limits import clip
-from pith.bundled.tools.matching import Mismatch
+from pith.bundled.tools.matching import LISTED, Mismatch
 
-_LISTED = 10
 _SHOWN_LINES = 40
 _ANCHORS = 3
 _CANDIDATES = 20
@@ -25,8 +24,8 @@ def explain_mismatch(path: str, text: str, mismatch: Mismatch, mask: Mask) -> st
 
     if starts := mismatch.starts:
         indent = len(mismatch.old) - len(mismatch.old.lstrip("\r\n")) if mismatch.old.strip() else 0
-        count = f"more than {_LISTED}" if len(starts) > _LISTED else len(starts)
-        places = [text.count(newline, 0, start + 2 * bool(indent)) for start in starts[:_LISTED]]
+        count = f"more than {LISTED}" if len(starts) > LISTED else len(starts)
+        places = [text.count(newline, 0, start + 2 * bool(indent)) for start in starts[:LISTED]]
         return (
             f"{mismatch.label} has {count} matches in {path}; nothing was changed. "
             f"Add the lines around the one that you mean. They start at these lines:\n{numbered(places)}"

@@ -10,8 +10,8 @@ from pith.api.workspace import LOG_LIMIT, Scrubber, create_log
 from pith.bundled.tools.limits import format_size
 
 _END = 512 * 1024  # of each end stays in memory
-_START_OF_A_FLOOD = 2 << 20
-_PIECE = 1 << 16
+_START_OF_A_FLOOD = 1 << 20
+_PIECE = 1 << 15
 
 
 class Recording:
@@ -21,7 +21,7 @@ class Recording:
         self.size = 0
         self._data_dir = data_dir
         self._secrets = secrets
-        self._start = bytearray()
+        self._start = b""
         self._middle: BinaryIO | None = None  # a file without a name, since it may hold credentials
         self._middle_size = 0
         self._middle_is_whole = True
@@ -62,7 +62,9 @@ class Recording:
         """The text of the last `size` bytes."""
         data = b"".join(self._end)[-size:]
         scrubber = Scrubber(self._secrets)
-        text = scrubber.feed(data) + (scrubber.finish() if final else scrubber.preview())
+        text = "".join(map(scrubber.feed, _pieces(data))) + (
+            scrubber.finish() if final else scrubber.preview()
+        )
         if len(data) == self.size:
             return text
         # It begins anywhere: perhaps inside a character, an escape or a secret.
@@ -72,20 +74,24 @@ class Recording:
     def texts(self) -> Iterator[str]:
         """The text of all that was kept, a piece at a time."""
         scrubber = Scrubber(self._secrets)
-        for offset in range(0, len(self._start), _PIECE):
-            yield scrubber.feed(bytes(self._start[offset : offset + _PIECE]))
+        yield from map(scrubber.feed, _pieces(self._start))
         if self._middle:
             for offset in range(0, self._middle_size, _PIECE):
                 size = min(_PIECE, self._middle_size - offset)
                 yield scrubber.feed(os.pread(self._middle.fileno(), size, offset))
         if self.lost:
-            yield scrubber.preview() + f"\n[… {format_size(self.lost)} not kept …]\n"
-            yield self.ending(self._end_size, final=True)
+            yield scrubber.preview() + f"\n[... {format_size(self.lost)} not kept ...]\n"
+            yield self.ending(_END, final=True)
         else:
-            yield from map(scrubber.feed, self._end)
+            yield from map(scrubber.feed, _pieces(b"".join(self._end)))
             yield scrubber.finish()
 
     def close(self) -> None:
         if self._middle:
             with suppress(OSError):
                 self._middle.close()
+
+
+def _pieces(data: bytes) -> Iterator[bytes]:
+    """Cleaning takes many times the memory of what is cleaned."""
+    return (data[offset : offset + _PIECE] for offset in range(0, len(data), _PIECE))

@@ -145,7 +145,7 @@ class _Deltas:
 
     def close(self) -> None:
         if self._recording.size > files.LOG_LIMIT:
-            self._emit("[… omitted …]\n" + self._recording.ending(MAX_BYTES, final=True))
+            self._emit("[... omitted ...]\n" + self._recording.ending(MAX_BYTES, final=True))
         else:
             self._emit(self._scrubber.finish())
 
