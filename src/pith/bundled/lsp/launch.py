@@ -9,7 +9,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from pith.api import Agent, PithError, replace
-from pith.api.config import ancestors, merge
+from pith.api.config import ancestors
 from pith.api.workspace import Workspace
 from pith.bundled.lsp.catalogue import Spec
 from pith.bundled.lsp.source import is_within
@@ -81,12 +81,17 @@ async def prepare(agent: Agent, name: str, spec: Spec, place: Place, search_path
         why = "runs the project's code" if program else "is supplied by the project"
         raise PithError(f"{name} {why}, so it needs trust (/trust, or --approve)")
 
-    env, settings, options = {"PATH": os.pathsep.join(path)}, {}, dict[str, object]()
+    env, settings, options = {"PATH": os.pathsep.join(path)}, spec.settings, dict[str, object]()
     if name.endswith("pyright"):
         # They run an interpreter to learn its paths. Unless told which, basedpyright takes the one in .venv.
-        python = await which("python3", path) or await which("python", path) or sys.executable
+        given = settings.get("python", {})
+        python = await which(
+            given.get("pythonPath", "python3"), [place.root] if "pythonPath" in given else path
+        )
         packages = [] if place.trusted else glob.glob(f"{glob.escape(place.root)}/.venv/lib/*/site-packages")
-        settings = {"python": {"pythonPath": python, "analysis": {"extraPaths": packages}}}
+        settings = settings | {
+            "python": {"analysis": {"extraPaths": packages}, **given, "pythonPath": python or sys.executable}
+        }
     if name == "ty" and not place.trusted:
         options = {"untrustedWorkspace": True}
     if name == "gopls" and (agent.config.offline or not place.trusted):
@@ -103,6 +108,6 @@ async def prepare(agent: Agent, name: str, spec: Spec, place: Place, search_path
         spec,
         command=[program, *spec.command[1:]],
         env=env | spec.env,
-        settings=merge(settings, spec.settings),
-        initialization_options=merge(options, spec.initialization_options),
+        settings=settings,
+        initialization_options=spec.initialization_options | options,
     )
