@@ -4,6 +4,7 @@ import subprocess
 import pytest
 from support.outside import program
 
+from pith.api.workspace import Mask
 from pith.bundled.tools import grep_files
 
 FILES = {
@@ -89,6 +90,11 @@ async def test_grep(use):
     limited = await use("grep", pattern="one|four", path="a.py", limit=1, context=1)
     assert limited.text.startswith("a.py:1: one\na.py-2- Needle(x)\n\n[")
     assert limited.details == {"matchLimitReached": 1}
+
+
+async def test_grep_leaves_out_withheld_files(home, agent, use):
+    agent.state(Mask).withholds = lambda path: path == str(home.project / ".hidden")
+    assert (await use("grep", pattern="^needle$", limit=1)).text == "src/b c.py:1: needle"
 
 
 async def test_odd_names_and_patterns_neither_hang_nor_crash(home, use, monkeypatch):

@@ -10,6 +10,8 @@ class Mask:
 
     def __init__(self) -> None:
         self.source: Callable[[], Iterable[str]] = tuple
+        # Whether a file, by its absolute path, must be left out of what a search of its folder shows.
+        self.withholds: Callable[[str], bool] = lambda path: False
 
     def secrets(self) -> list[str]:
         """The longest first, since one may contain another."""

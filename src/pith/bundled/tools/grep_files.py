@@ -7,6 +7,7 @@ import signal
 import threading
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing, contextmanager, suppress
+from functools import cache
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -44,11 +45,15 @@ async def search(agent: Agent, path: str, query: Query) -> ToolResult:
         raise ToolError(f"{path} is not a regular file or a directory")
     folder, name = (full, None) if found.kind == "directory" else os.path.split(full)
     source = _with_rg if await agent.workspace.which("rg") else _with_re
-    secrets = agent.state(Mask).secrets()
+    mask = agent.state(Mask)
+    secrets = mask.secrets()
+    withheld = cache(lambda file: not name and mask.withholds(os.path.join(folder, file)))
     kept: list[Line] = []
     count = size = 0
     async with aclosing(source(agent.workspace, folder, name, query)) as lines:
         async for line in lines:
+            if withheld(line.path):
+                continue
             count += line.matches
             if count > query.limit or size > MAX_BYTES:
                 break
