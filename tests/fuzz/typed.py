@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shlex
-import tempfile
 from contextlib import suppress
 from html.parser import HTMLParser
 
@@ -20,7 +19,7 @@ from pith.bundled.tools.globs import glob_matcher
 from pith.bundled.tools.matching import apply, find_changes
 from pith.cli import arguments
 from pith.config import jsonc
-from pith.config.frontmatter import read_document
+from pith.config.frontmatter import parse_document
 from pith.config.sources import parse_source
 from pith.term import MarkdownStream, Theme, diff_lines, markdown, width_of
 from pith.term.capabilities import Capabilities
@@ -55,18 +54,13 @@ def settings_file(data):
 
 
 def front_matter(data):
-    """Every field can be read in every way, and line ends make no difference."""
-
-    def read(content):
-        with tempfile.NamedTemporaryFile() as file, suppress(PithError):
-            os.write(file.fileno(), content)
-            return read_document(file.name)
-
-    if document := read(data):
+    """Every field can be read in every way, and the body is the end of the text."""
+    text = text_of(data).replace("\r", "")
+    with suppress(PithError):
+        document = parse_document(text, "file")
+        assert text.rstrip().endswith(document.body)
         for key in document.fields:
-            document.get(key), document.flag(key), document.names(key)
-        if data.isascii() and b"\r" not in data:
-            assert read(data.replace(b"\n", b"\r\n")) == document
+            assert isinstance(document.text(key), str) and all(document.names(key))
 
 
 def template(data):

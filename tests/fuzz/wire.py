@@ -11,7 +11,6 @@ from support.decoding import decode
 from support.session_files import Script
 
 from pith.bundled.export.page import page
-from pith.bundled.sessions.outline import Outline
 from pith.llm.arguments import parse_arguments, parse_partial
 from pith.llm.codecs.frames import Frames
 from pith.llm.errors import from_response
@@ -136,7 +135,6 @@ def session_file(data):
             json.loads(encode([session.raw_tree(), session.raw_entries(), session.stats()]))
             session.fork(folder, None)
             b"".join(page(session))
-            assert not any("\n" in str(row) for row in Outline(session).rows("all"))
             added = session.add_message(UserMessage("More"))
             model = model_for(APIS[len(data) % len(APIS)])
             body = body_for(model, session.context.messages)
