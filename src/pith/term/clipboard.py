@@ -35,7 +35,8 @@ def _run(command: list[str], data: bytes | None = None) -> bytes | None:
 def copy(text: str, write: Callable[[str], None]) -> None:
     data, commands = text.encode(errors="replace"), _commands()
     copiers = [commands[0]] if commands else []
-    copiers += [["tmux", "load-buffer", "-w", "-"]] * ("TMUX" in os.environ)  # by default it ignores OSC 52
+    if "TMUX" in os.environ:  # by default it ignores OSC 52
+        copiers.append(["tmux", "load-buffer", "-w", "-"])
     if all(_run(copier, data) is None for copier in copiers):
         write(f"\x1b]52;c;{base64.b64encode(data).decode()}\a")
 

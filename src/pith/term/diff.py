@@ -25,8 +25,8 @@ def diff_lines(diff: str, theme: Theme, width: int) -> list[str]:
     lines: list[str] = []
     for (sign, run), marked in zip(runs, texts, strict=True):
         if sign == _FILE:
-            for name in marked:
-                lines += [""] * bool(lines) + chop(theme.bold(name), width)
+            headings = [row for name in marked for row in chop(theme.bold(name), width)]
+            lines += ["", *headings] if lines else headings
             continue
         role = _ROLES.get(sign, "toolDiffContext")
         for (_, number, _), text in zip(run, marked, strict=True):
@@ -45,7 +45,8 @@ def diff_rows(diff: str) -> list[tuple[str, str, str]]:
     for line in lines:
         if hunk := re.match(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))?", line):
             old, new, left = int(hunk[1]), int(hunk[3]), int(hunk[2] or 1) + int(hunk[4] or 1)
-            rows += [(" ", "     ", "…")] * bool(rows and rows[-1][1])
+            if rows and rows[-1][1]:  # an earlier hunk of the same file
+                rows.append((" ", "     ", "…"))
         elif left > 0 and line[:1] in " +-":
             in_old, in_new = line[:1] != "+", line[:1] != "-"
             rows.append((line[:1], f"{new if in_new else old:4} ", line[1:]))

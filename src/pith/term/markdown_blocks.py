@@ -54,7 +54,9 @@ class Painter:
         lines: list[str] = []
         for is_block, run in groupby(nodes, lambda node: node.kind in _BLOCKS):
             for node in run if is_block else [Node("Paragraph", children=list(run))]:
-                lines += [""] * bool(lines and node.kind != "List") + self.block(node, width)
+                if lines and node.kind != "List":
+                    lines.append("")
+                lines += self.block(node, width)
         return lines
 
     def _inline(self, nodes: list[Node]) -> str:
@@ -89,5 +91,8 @@ class Painter:
         theme, label = self.theme, label or url
         text = theme.underline(theme.fg("mdLink", label))
         clickable = theme.capabilities.hyperlinks and url.startswith(("https://", "http://", "mailto:"))
-        spelt_out = label != url and (theme.show_urls or not clickable)
-        return (link(text, url) if clickable else text) + theme.fg("mdLinkUrl", f" ({url})" * spelt_out)
+        if clickable:
+            text = link(text, url)
+        if label == url or (clickable and not theme.show_urls):
+            return text
+        return f"{text} {theme.fg('mdLinkUrl', f'({url})')}"

@@ -71,7 +71,7 @@ class MarkdownStream:
         if previous.kind == block.kind == "Item":
             if previous.data is not None and block.data is not None:
                 block.data = previous.data + 1
-            return [""] * previous.spaced
+            return [""] if previous.spaced else []
         return [] if previous.kind == block.kind == "Definition" else [""]
 
     def _open_code(self, block: Node, painter: Painter, width: int) -> tuple[list[str], list[str]] | None:

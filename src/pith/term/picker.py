@@ -125,7 +125,9 @@ class Picker:
     def _mark(self, item: Item, theme: Theme) -> str:
         if self.ticked is not None:
             return theme.fg("success", "[x] ") if item.value in self.ticked else "[ ] "
-        return theme.fg("success", "● ") if item.current else "  " * self._has_current
+        if item.current:
+            return theme.fg("success", "● ")
+        return "  " if self._has_current else ""
 
 
 def _flat(text: str, width: int) -> str:

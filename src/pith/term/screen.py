@@ -6,6 +6,8 @@ from pith.term.text import CURSOR, RESET, only_styles, truncate, width_of
 
 # Synchronized output, and no wrapping: a line that the terminal measures wider than we do stays one row.
 _BEGIN = "\x1b[?2026h\x1b[?25l\x1b[?7l"
+_SHOW_CURSOR = "\x1b[?25h"
+_END_LINK = "\x1b]8;;\x1b\\"
 _END = "\x1b[?7h\x1b[?2026l"
 # From the second column, because tmux copies the screen to its history when asked to clear from the corner.
 _ERASE_DOWN = "\r\x1b[C\x1b[J\r\x1b[K"
@@ -46,7 +48,7 @@ class Screen:
                 out += self._go(index), self._draw(line)
         if len(lines) < len(self._live):
             out += self._go(len(lines)), _ERASE_DOWN
-        out += self._go(len(finished) + row), _past(before, column), "\x1b[?25h" * bool(cursor)
+        out += self._go(len(finished) + row), _past(before, column), _SHOW_CURSOR if cursor else ""
         self._write("".join(out) + _END)
         self._live, self._row, self._column, self._prelude = tail, row, column, ""
         self._height = min(self._height - len(finished), self.rows)
@@ -71,11 +73,11 @@ class Screen:
     def release(self) -> None:
         """Erase the tail and leave the cursor in its place, for another program to use."""
         self.rewind(0)
-        self._write(f"{self._prelude}\x1b[?25h")
+        self._write(f"{self._prelude}{_SHOW_CURSOR}")
         self._prelude, self.within_reach = "", 0
 
     def _erase_from(self, rows_up: int) -> None:
-        self._prelude += f"\x1b[{rows_up}A" * bool(rows_up) + _ERASE_DOWN
+        self._prelude += f"\x1b[{rows_up}A{_ERASE_DOWN}" if rows_up else _ERASE_DOWN
         self._live, self._row, self._column, self._height = [], 0, 0, 1
 
     def _go(self, row: int) -> str:
@@ -88,8 +90,9 @@ class Screen:
         if isinstance(line, Raw):
             return f"\x1b[?7h{line}\x1b[?7l"
         line = truncate(only_styles(line), self.columns, "")
-        close = "\x1b]8;;\x1b\\" * ("\x1b]8" in line) + RESET * ("\x1b" in line)
-        return f"\x1b[K{line}{close}"
+        if "\x1b]8" in line:
+            line += _END_LINK
+        return f"\x1b[K{line}{RESET}" if "\x1b" in line else f"\x1b[K{line}"
 
 
 def _take_cursor(lines: list[str]) -> tuple[int, str] | None:
@@ -104,4 +107,6 @@ def _take_cursor(lines: list[str]) -> tuple[int, str] | None:
 
 def _past(text: str, width: int) -> str:
     """Move over text that is on screen. Terminals differ on how wide emoji are, so they are rewritten."""
-    return only_styles(text) + RESET if max(text, default="") > "\u2fff" else f"\x1b[{width}C" * bool(width)
+    if max(text, default="") > "\u2fff":
+        return only_styles(text) + RESET
+    return f"\x1b[{width}C" if width else ""

@@ -62,7 +62,8 @@ def truncate(line: str, width: int, ellipsis: str = "…") -> str:
     import wcwidth
 
     kept = wcwidth.clip(line, 0, max(0, width - len(ellipsis)))
-    return kept.removesuffix(RESET) + ellipsis[: max(0, width)] + RESET * kept.endswith(RESET)
+    mark = ellipsis[: max(0, width)]
+    return kept.removesuffix(RESET) + mark + RESET if kept.endswith(RESET) else kept + mark
 
 
 def pad(line: str, width: int) -> str:

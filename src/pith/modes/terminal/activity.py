@@ -80,6 +80,6 @@ class Activity:
         queued = [("Steering", text) for text in self._queue.steering]
         queued += [("Follow-up", text) for text in self._queue.follow_up]
         lines = [look.theme.fg("muted", f"  {kind}: {one_line(text[:300])}") for kind, text in queued]
-        rest = f"{len(lines) - _QUEUED_SHOWN} more · " * (len(lines) > _QUEUED_SHOWN)
+        rest = f"{len(lines) - _QUEUED_SHOWN} more · " if len(lines) > _QUEUED_SHOWN else ""
         hint = look.theme.fg("dim", f"  {rest}{look.hint('app.message.dequeue', 'to take back')}")
         return [*lines[:_QUEUED_SHOWN], hint] if lines else []

@@ -129,7 +129,7 @@ def _index(cwd: str, files: list[str]) -> Index:
 
 def _written(path: str) -> str:
     """As it goes into the prompt: quoted if it has spaces, and left open if it is a folder."""
-    quote = '"' * (" " in path)
+    quote = '"' if " " in path else ""
     return quote + path if path.endswith("/") else f"{quote}{path}{quote} "
 
 

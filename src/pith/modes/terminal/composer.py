@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def rule(look: Look, role: str, width: int, note: str = "") -> str:
     """It goes below the cursor, where a terminal that rewraps it on resizing cannot shift what is above."""
-    note = f" {note} ─" * bool(note)
+    note = f" {note} ─" if note else ""
     return look.theme.fg(role, "─" * (width - len(note)) + note)
 
 
@@ -44,7 +44,7 @@ class Composer:
         lines = self.editor.render(look.theme, width - 2, height)
         hidden = zip("↑↓", self.editor.hidden_rows, strict=True)
         notes = [f"{arrow} {count} more" for arrow, count in hidden if count]
-        notes += [self._menu[1].count()] if self._menu else ["shell"] * shell
+        notes.append(self._menu[1].count() if self._menu else "shell" if shell else "")
         mark = look.theme.fg("bashMode" if shell else "accent", "❯ ")
         return [*indent(lines, mark), rule(look, role, width, " ".join(notes).strip())]
 

@@ -127,7 +127,8 @@ class Controls:
             editor.paste(text_of(message.content))
             for image in (part for part in message.content if isinstance(part, Image)):
                 editor.attach("[attached]", image, "")
-            buffer.insert("\n\n" * (message is not queued[-1] or buffer.cursor < len(buffer.text)))
+            if message is not queued[-1] or buffer.cursor < len(buffer.text):
+                buffer.insert("\n\n")
         buffer.move(len(buffer.text))
 
     def _stop(self) -> bool:

@@ -72,10 +72,10 @@ class Select(Question):
         theme, picker = look.theme, self._picker
         top = self._heading(look, width) + indent(self._preface(look, width - 2), "  ")
         if self._query.text or self._search or len(picker.items) > _TOO_FEW_TO_SEARCH:
-            query = self._query.render(theme, width - 2, 1)[0] + theme.fg("dim", "Search") * (
-                not self._query.text
+            query = self._query.render(theme, width - 2, 1)[0]
+            top.append(
+                theme.fg("accent", "❯ ") + query + theme.fg("dim", "" if self._query.text else "Search")
             )
-            top.append(theme.fg("accent", "❯ ") + query)
         bottom = indent(wrap(theme.fg("error", self._problem), width - 2), "  ")
         bottom += self._hints(look, width, *self._keys())
         room = max(3, min(max(_ROWS, height // 3), height - len(top) - len(bottom) - _DETAIL_ROWS - 1))
@@ -218,9 +218,10 @@ class Entry(Question):
             lines = [truncate("•" * len(text), width - 4) + CURSOR]
         else:
             lines = self._editor.render(look.theme, width - 2, max(1, height // 2))
-            lines[0] += look.theme.fg("dim", self._placeholder) * (not text)
+            lines[0] += look.theme.fg("dim", "" if text else self._placeholder)
         keys = [("tui.input.submit", "done")]
-        keys += [("tui.input.newLine", "new line"), ("app.editor.external", "editor")] * bool(self._external)
+        if self._external:
+            keys += [("tui.input.newLine", "new line"), ("app.editor.external", "editor")]
         field = [*indent(lines, look.theme.fg("accent", "❯ ")), rule(look, "border", width)]
         return self._heading(look, width) + field + self._hints(look, width, *keys)
 

@@ -98,11 +98,7 @@ class Display:
     async def ask(self, question: "Question") -> Any:
         asker = asyncio.current_task()
         # Keys that were meant for something else must not answer a question that springs up under them.
-        while (
-            self._hold[0] is not asker
-            if self._hold
-            else time.monotonic() < self.composer.typed_at + _TYPING_PAUSE
-        ):
+        while self._typing_elsewhere(asker):
             await asyncio.sleep(0.1)
         nested = self._dialogs and self._dialogs[-1].acting
         self._dialogs.insert(len(self._dialogs) if nested else 0, question)
@@ -204,6 +200,11 @@ class Display:
             else:
                 self._handle(self._keys.popleft())
         self._paint_or_fail()
+
+    def _typing_elsewhere(self, asker: object) -> bool:
+        if self._hold:
+            return self._hold[0] is not asker
+        return time.monotonic() < self.composer.typed_at + _TYPING_PAUSE
 
     def _release_keys(self, work: object) -> None:
         if self._hold and self._hold[0] is work:

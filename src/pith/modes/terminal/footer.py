@@ -24,7 +24,8 @@ class Footer:
 
     def render(self, look: Look, width: int) -> list[str]:
         if self.replacement is not None:
-            return look.guarded(self.replacement, width, width=width) + [self.flash] * bool(self.flash)
+            lines = look.guarded(self.replacement, width, width=width)
+            return [*lines, self.flash] if self.flash else lines
         state = (width, look.theme, self.flash)
         if not self._drawn or self._drawn[0] != state:
             self._drawn = state, [f"  {line}" for line in self._draw(look, width - 2)]
@@ -49,7 +50,7 @@ class Footer:
 
     def _place(self, cwd: str, room: int) -> str:
         branch, name = _branch(cwd), self.agent and self.agent.session.name
-        rest = one_line(f"({branch})" * bool(branch) + f" · {name}" * bool(name))
+        rest = one_line((f"({branch})" if branch else "") + (f" · {name}" if name else ""))
         folder = one_line(home_relative(cwd))
         if width_of(f"{folder} {rest}") > room:
             folder = os.path.basename(folder)

@@ -44,8 +44,9 @@ class Inventory(Block):
         for kind, names in kinds.items():
             shown = names if look.expanded else names[:_NAMED]
             text = ", ".join(one_line(look.short_path(name)) for name in shown)
-            text += f" and {len(names) - _NAMED} more" * (shown != names)
-            self.fold = "output" if len(names) > _NAMED else self.fold
+            if len(names) > _NAMED:
+                self.fold = "output"
+                text += "" if look.expanded else f" and {len(names) - _NAMED} more"
             rows = [look.theme.fg("muted", row) for row in wrap(text, width - column)]
             lines += indent(rows, look.theme.fg("dim", f"  {kind}".ljust(column)))
         return lines
