@@ -68,7 +68,7 @@ def _refuse_garbling(path: str, old: bytes, new: str, encoding: Encoding) -> Non
     if shown.encode(encoding.codec, "replace") == old:
         return
     for character in _carried_over(shown, new):
-        if character == "\ufffd" or character.encode(encoding.codec) not in old:
+        if character == "\ufffd" or character.encode(encoding.codec, "ignore") not in old:
             raise ToolError(
                 f"{path} has bytes that read as {character!r} in {encoding.codec} and would not be written "
                 "back as they are; nothing was changed. Edit the text around them, or use bash."
