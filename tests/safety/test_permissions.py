@@ -86,3 +86,51 @@ def test_rules_hold_in_scripts_servers_and_sub_agents(home):
     results = home.model.requests[-1].texts("tool")
     assert len(results) == 4 and all("Denied by the user's permissions" in text for text in results), results
     assert not (home.project / "f").exists()
+
+
+@pytest.fixture
+def secrets(home):
+    for name in (".env", "src/private/key", "src/open.py"):
+        home.write(name, f"needle {'open' if 'open' in name else 'SECRET'}\n")
+    home.settings(pith={"permissions": {"deny": ["read(.env)"], "ask": ["read(src/private/*)"]}})
+
+
+@pytest.mark.parametrize("with_rg", [True, False])
+def test_no_tool_shows_what_a_read_rule_covers(home, secrets, with_rg):
+    found, scripted, edited = home.tool(
+        call("grep", pattern="needle", limit=1),
+        call("codemode", code='return await tools.grep({pattern: "needle", path: "src"})'),
+        call("edit", path=".env", edits=[{"oldText": "needle SECRE7", "newText": ""}]),
+        arguments=["--tools", "grep,edit,codemode"],
+        env={} if with_rg else {"PATH": str(home.path)},
+    )
+    assert found == "src/open.py:1: needle open"
+    assert "needle open" in scripted and "SECRET" not in scripted
+    assert "`read(.env)`" in edited
+
+
+def test_a_sub_agents_search_obeys_read_rules(home, secrets):
+    steps = call("subagent", task="look"), call("grep", pattern="needle"), lambda r: r.texts("tool")[-1]
+    home.model.script(*steps, "done")
+    home.run("--tools", "grep,subagent", "-p", "go")
+    (report,) = home.model.requests[-1].texts("tool")
+    assert "needle open" in report and "SECRET" not in report
+
+
+def test_an_approved_search_shows_its_files(home, secrets, rpc):
+    home.model.script(call("grep", pattern="needle", path="src/private/key"), "done")
+    rpc("--tools", "grep").prompt("go", "Yes, once")
+    assert "SECRET" in home.model.requests[-1].texts("tool")[-1]
+
+
+def test_commands_that_search_a_folder_obey_read_rules(home, secrets):
+    stopped = ["grep -rn needle .", "grep -R -A 3 needle", "cd src && rg needle", "rg --hidden -m 1 needle"]
+    passed = [
+        "grep -r --include='*.py' needle .",
+        "grep -r --exclude=.env --exclude-dir=private needle",
+        "rg --glob='!private' --glob='!.env' needle .",
+        "rg needle src/open.py",
+    ]
+    results = home.tool(*(call("bash", command=command) for command in stopped + passed))
+    assert ["nobody to ask" in text for text in results] == [True] * 4 + [False] * 4
+    assert all("needle open" in text and "SECRET" not in text for text in results[4:])

@@ -2,12 +2,18 @@
 
 import asyncio
 import os
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import partial
 
 from pith.api import Agent, Choice, Denied, Extension, Proceed, Record, ToolCall, ToolResult, encode
+from pith.api.workspace import Mask
 from pith.bundled.permissions.judge import Judge, Objection
 from pith.bundled.permissions.rules import Rule
 
 ext = Extension()
+
+_withholds: ContextVar[Callable[[str], bool]] = ContextVar("withholds", default=lambda path: False)
 
 
 class Settings(Record, frozen=True, forbid_unknown_fields=True):
@@ -41,6 +47,7 @@ def _guard(agent: Agent) -> _Guard:
 
 @ext.setup
 def _read_rules(agent: Agent) -> None:
+    agent.state(Mask).withholds = lambda path: _withholds.get()(path)
     guards = agent.inventory.setdefault("Guards", [])
     guards += ["permission rules"] * bool(_guard(agent).rules) + ["--ask"] * bool(agent.flags.get("ask"))
 
@@ -58,7 +65,11 @@ async def _check(agent: Agent, call: ToolCall, proceed: Proceed[ToolCall, ToolRe
         async with guard.dialog:
             if undecided := [objection for objection in objections if objection.subject not in guard.granted]:
                 guard.granted.update(await _ask(agent, call, undecided))
-    return await proceed(call)
+    token = _withholds.set(partial(judge.withholds, call))
+    try:
+        return await proceed(call)
+    finally:
+        _withholds.reset(token)
 
 
 async def _ask(agent: Agent, call: ToolCall, objections: list[Objection]) -> list[str]:

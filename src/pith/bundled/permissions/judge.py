@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Callable, Container, Iterator
+from fnmatch import fnmatchcase
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from pith.api import ToolCall
 from pith.bundled.permissions.rules import Rule, Verdict
 
 if TYPE_CHECKING:
+    from pith.bundled.permissions.programs import Search
     from pith.bundled.permissions.shell import Simple, Word
 
 _NO_FILE = r"/dev/(null|stdout|stderr|stdin|fd/\d+)"
@@ -48,6 +50,8 @@ class Judge:
             found = list(self._of_script(command))
         elif call.name in ("write", "edit") and isinstance(path, str):
             found = [self._of_path(["write"], self._resolve(path), review=self._review)]
+            if call.name == "edit":  # A failed edit quotes the nearest lines.
+                found.append(self._of_path(["read"], self._resolve(path), review=False))
         elif call.name in ("read", "grep", "find", "ls"):
             found = [self._of_path([call.name, "read"], self._resolve(str(path or ".")), review=False)]
         else:
@@ -60,6 +64,17 @@ class Judge:
                 kind = "read" if call.effect == "read" else "write"
                 found.append(self._of_path([kind], self._resolve(path), review=False))
         return [objection for objection in found if objection]
+
+    def withholds(self, call: ToolCall, path: str) -> bool:
+        """Whether a call that was let through must leave out a file that it came across."""
+        start = self._resolve(str(call.arguments.get("path") or "."))
+        rules = [
+            rule
+            for rule in self._for(call.name, "read")
+            if rule.matches_path(path, self._project)
+            and not (rule.verdict == "ask" and rule.matches_path(start, self._project))
+        ]
+        return _weigh(rules, path, review=False) is not None
 
     def _for(self, *tools: str) -> list[Rule]:
         return [rule for rule in self._rules if any(map(rule.names, tools))]
@@ -99,6 +114,23 @@ class Judge:
                 for path in paths or ():
                     if not re.fullmatch(_NO_FILE, path):
                         yield self._of_path([tool], path, review=review)
+        for search in doings.searches if self._restricting("read") else ():
+            yield self._of_search(search, doings.folders)
+
+    def _of_search(self, search: "Search", folders: "list[Word]") -> Objection | None:
+        from pith.bundled.permissions.shell import Word
+
+        named = [path for word in search.operands for path in self._places(word, folders) or ()]
+        # An operand that does not exist is the pattern, or an option's value.
+        starts = list(filter(os.path.exists, named)) or self._places(Word.plain("."), folders)
+        clues = [rule.clue for rule in self._restricting("read")]
+        for start in starts or [self._project]:
+            for path in _files_searched(os.path.realpath(start), search):
+                suspect = any(clue in path.lower() for clue in clues)
+                if suspect and (objection := self._of_path(["read"], path, review=False)):
+                    advice = "narrow the search, or leave that out with --exclude=NAME or --glob=!NAME"
+                    return Objection("ask", objection.subject, f"{objection.reason}: {advice}")
+        return None
 
     def _of_command(self, command: "Simple", rules: list[Rule], *, opaque: bool) -> Objection | None:
         from pith.bundled.permissions.programs import spellings
@@ -135,6 +167,17 @@ class Judge:
                 os.path.join(base, name) for name in islice(glob.iglob(word.text, root_dir=base), 1000)
             )
         return paths
+
+
+def _files_searched(start: str, search: "Search") -> Iterator[str]:
+    def kept(names: list[str]) -> list[str]:
+        return [name for name in names if not any(fnmatchcase(name, skip) for skip in search.skipped)]
+
+    for folder, subfolders, files in os.walk(start):
+        subfolders[:] = kept(subfolders)
+        for name in kept(files):
+            if any(fnmatchcase(name, pattern) for pattern in search.only or ["*"]):
+                yield f"{folder}/{name}"
 
 
 def _certain_start(words: "list[Word]") -> str | None:

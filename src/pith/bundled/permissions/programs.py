@@ -32,40 +32,24 @@ _RUNNERS = {
     "xargs": ("adEILnPs", 0),
 }
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
-_OPAQUE = (
-    "source",
-    ".",
-    "alias",
-    "hash",
-    "enable",
-    "su",
-    "watch",
-    "parallel",
-    "script",
-    "mapfile",
-    "readarray",
-)
-_KEYWORDS = (
-    "{",
-    "}",
-    "!",
-    "coproc",
-    "do",
-    "done",
-    "then",
-    "else",
-    "elif",
-    "fi",
-    "if",
-    "while",
-    "for",
-    "case",
-)
+_OPAQUE = frozenset("source . alias hash enable su watch parallel script mapfile readarray".split())
+_KEYWORDS = frozenset("{ } ! coproc do done then else elif fi if while for case".split())
 _WRITERS = ("tee", "rm", "mv", "touch", "truncate", "chmod", "unlink", "shred")
 _COPIERS = ("cp", "ln", "install")
-_READERS = ("cat", "head", "tail", "less", "more", "grep", "rg", "sed", "base64", "xxd", "cp", "source", ".")
+_READERS = frozenset(
+    """cat tac nl head tail less more grep egrep fgrep rg sed awk cut sort uniq diff jq strings base64 xxd od
+    hexdump cp mv source .""".split()
+)
 _MAX_DEPTH = 12
 _UNKNOWN = Word("…", 0)
+
+
+class Search(Struct, frozen=True):
+    """A search of whole folders, but for names that match none of `only` or one of `skipped`."""
+
+    operands: list[Word]
+    only: list[str]
+    skipped: list[str]
 
 
 class Doings(Struct):
@@ -76,6 +60,7 @@ class Doings(Struct):
     written: list[Word] = []
     redirected: list[Word] = []  # those among `written` that the shell itself opens
     read: list[Word] = []
+    searches: list[Search] = []
     folders: list[Word] = []  # that it changes into
     obscure: str = ""
 
@@ -188,3 +173,9 @@ def _add_files(name: str, words: list[Word], doings: Doings) -> None:
         doings.written += operands[-1:]
     if name in _READERS:
         doings.read += operands
+    options = " ".join(word.text for word in words if word.text.startswith("-"))
+    if name == "rg" or (name.endswith("grep") and re.search(r"(^| )(-\w*[rR]|--\S*recursive)", options)):
+        only = re.findall(r"--(?:include|glob)=([^!\s]\S*)", options)
+        skipped = re.findall(r"--(?:exclude=|exclude-dir=|glob=!)(\S+)", options)
+        skipped += [".*"] * (name == "rg" and not re.search(r"(^| )(-\w*[ug.]|--hidden|--i?glob)", options))
+        doings.searches.append(Search(operands[1:], only, skipped))

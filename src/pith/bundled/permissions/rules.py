@@ -41,6 +41,11 @@ class Rule:
         head, star, _ = " ".join(self.pattern.split()).partition("*")
         return head.startswith(start) or (bool(star) and start.startswith(head)) or head == start.rstrip()
 
+    @property
+    def clue(self) -> str:
+        """A piece that every matching path has in it, in lower case."""
+        return max((piece.strip(".") for piece in re.split(r"\[.*\]|[*?/~]", self.pattern.lower())), key=len)
+
     def matches_path(self, path: str, project: str) -> bool:
         """As in .gitignore. `path` is absolute, with any links in it still unresolved."""
         if not self.text.rstrip().endswith(")"):
@@ -69,12 +74,12 @@ def _matches(pattern: str, path: str, project: str, *, anywhere: bool) -> bool:
     head = plain[0] if plain else ""
     start = os.path.join(project, head)
     rest = parts(pattern[len(head) :])
-    for base in (parts(os.path.normpath(start)), parts(os.path.realpath(start)))[
-        : 2 if anywhere or head.startswith("/") else 1
-    ]:
-        if parts(path)[: len(base)] == base and _parts_match(rest, parts(path)[len(base) :]):
-            return True
-    return False
+    bases = [parts(os.path.normpath(start))]
+    if anywhere or head.startswith("/"):
+        bases.append(parts(os.path.realpath(start)))
+    return any(
+        parts(path)[: len(base)] == base and _parts_match(rest, parts(path)[len(base) :]) for base in bases
+    )
 
 
 def _parts_match(pattern: list[str], path: list[str]) -> bool:
