@@ -134,3 +134,11 @@ def test_commands_that_search_a_folder_obey_read_rules(home, secrets):
     results = home.tool(*(call("bash", command=command) for command in stopped + passed))
     assert ["nobody to ask" in text for text in results] == [True] * 4 + [False] * 4
     assert all("needle open" in text and "SECRET" not in text for text in results[4:])
+
+
+def test_a_servers_path_argument_obeys_read_rules(home, secrets):
+    server = Odd(home, "fs")
+    server.offer("read_file")
+    configure(home, fs=server.entry(exposure="direct"))
+    assert "`read(.env)`" in home.tool(call("mcp__fs__read_file", path=".env"))[0]
+    assert not server.calls()

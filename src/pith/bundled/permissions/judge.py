@@ -61,8 +61,8 @@ class Judge:
                 _weigh(rules, call.name, review=self._review and call.effect != "read" and not delegates)
             ]
             if isinstance(path, str):
-                kind = "read" if call.effect == "read" else "write"
-                found.append(self._of_path([kind], self._resolve(path), review=False))
+                kinds = ["read"] if call.effect == "read" else ["write", "read"]
+                found += [self._of_path([kind], self._resolve(path), review=False) for kind in kinds]
         return [objection for objection in found if objection]
 
     def withholds(self, call: ToolCall, path: str) -> bool:

@@ -32,13 +32,13 @@ _RUNNERS = {
     "xargs": ("adEILnPs", 0),
 }
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
-_OPAQUE = frozenset("source . alias hash enable su watch parallel script mapfile readarray".split())
-_KEYWORDS = frozenset("{ } ! coproc do done then else elif fi if while for case".split())
+_OPAQUE = r"source|\.|alias|hash|enable|su|watch|parallel|script|mapfile|readarray"
+_KEYWORDS = r"[{}!]|coproc|do|done|then|else|elif|fi|if|while|for|case"
 _WRITERS = ("tee", "rm", "mv", "touch", "truncate", "chmod", "unlink", "shred")
 _COPIERS = ("cp", "ln", "install")
-_READERS = frozenset(
-    """cat tac nl head tail less more grep egrep fgrep rg sed awk cut sort uniq diff jq strings base64 xxd od
-    hexdump cp mv source .""".split()
+_READERS = (
+    r"cat|tac|nl|head|tail|less|more|[ef]?grep|rg|sed|awk|cut|sort|uniq|diff|jq"
+    r"|strings|base64|xxd|od|hexdump|cp|mv|source|\."
 )
 _MAX_DEPTH = 12
 _UNKNOWN = Word("…", 0)
@@ -101,7 +101,7 @@ def _add_command(command: Simple, doings: Doings, depth: int) -> None:
     name, rest = os.path.basename(command.words[0].text), command.words[1:]
     if not command.words[0].is_certain:
         doings.obscure = "the program's name is only known once it runs"
-    elif depth > _MAX_DEPTH or name in _KEYWORDS:
+    elif depth > _MAX_DEPTH or re.fullmatch(_KEYWORDS, name):
         doings.obscure = "its syntax could not be followed"
     elif name in _RUNNERS:
         if (inner := _run_by(name, rest)) is None:
@@ -115,7 +115,7 @@ def _add_command(command: Simple, doings: Doings, depth: int) -> None:
                 _add_command(Simple(_filled_in(rest[start:end], "{}")), doings, depth + 1)
     elif code := _code_run_by(name, rest):
         _add_script(code, doings, depth)
-    elif name in _SHELLS or name in _OPAQUE:
+    elif name in _SHELLS or re.fullmatch(_OPAQUE, name):
         doings.opaque.append(command)
     _add_files(name, rest, doings)
 
@@ -171,7 +171,7 @@ def _add_files(name: str, words: list[Word], doings: Doings) -> None:
         doings.written += operands
     elif name in _COPIERS:
         doings.written += operands[-1:]
-    if name in _READERS:
+    if re.fullmatch(_READERS, name):
         doings.read += operands
     options = " ".join(word.text for word in words if word.text.startswith("-"))
     if name == "rg" or (name.endswith("grep") and re.search(r"(^| )(-\w*[rR]|--\S*recursive)", options)):
