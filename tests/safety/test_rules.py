@@ -56,6 +56,9 @@ echo x >> sub/../.env.local
 cd secrets && echo x > key
 echo x | tee .env
 sed -i s/a/b/ .env
+perl -pi -e s/a/b/ .env
+cp template/.env .
+dd if=x of=.env
 cat < private.pem
 cat private.pem
 """

@@ -165,17 +165,29 @@ def _add_files(name: str, words: list[Word], doings: Doings) -> None:
     operands = [word for word in words if not word.text.startswith("-")]
     if name in ("cd", "pushd"):
         doings.folders.append(operands[0] if operands else _UNKNOWN)
-    if name in _WRITERS or (
-        name == "sed" and any(re.match(r"-\w*i|--in-place", word.text) for word in words)
-    ):
+    options = " ".join(word.text for word in words if word.text.startswith("-"))
+    in_place = name in ("sed", "perl") and re.search(r"(^| )(-[a-z0E]*i|--in-place)", options)
+    if name in _WRITERS or in_place:
         doings.written += operands
     elif name in _COPIERS:
         doings.written += operands[-1:]
+    if name in (*_COPIERS, "mv"):  # The last operand may be a folder to put the others in.
+        doings.written += [_inside(operands[-1], source) for source in operands[:-1]]
+    if name == "dd":
+        doings.written += [Word(w.text[3:], w.certain - 3) for w in words if w.text.startswith("of=")]
+        doings.read += [Word(w.text[3:], w.certain - 3) for w in words if w.text.startswith("if=")]
     if re.fullmatch(_READERS, name):
         doings.read += operands
-    options = " ".join(word.text for word in words if word.text.startswith("-"))
     if name == "rg" or (name.endswith("grep") and re.search(r"(^| )(-\w*[rR]|--\S*recursive)", options)):
         only = re.findall(r"--(?:include|glob)=([^!\s]\S*)", options)
         skipped = re.findall(r"--(?:exclude=|exclude-dir=|glob=!)(\S+)", options)
         skipped += [".*"] * (name == "rg" and not re.search(r"(^| )(-\w*[ug.]|--hidden|--i?glob)", options))
         doings.searches.append(Search(operands[1:], only, skipped))
+
+
+def _inside(folder: Word, source: Word) -> Word:
+    name = os.path.basename(source.text.rstrip("/"))
+    text = f"{folder.text}/{name}"
+    if not folder.is_certain:
+        return Word(text, folder.certain)
+    return Word(text, len(text) if source.is_certain else len(folder.text))
