@@ -206,3 +206,15 @@ def test_submodules_and_linked_settings_are_guarded_too(home, shell, git):
     )
     assert all("[Sandbox:" in text for text in refused), refused
     assert os.listdir(home.project / ".pi") == ["note"]
+
+
+def test_a_credential_folder_that_appears_between_calls_is_hidden(home):
+    key = home.write(home.path / "dotfiles" / "aws" / "credentials", "SECRET")
+
+    def link_then_read(request):
+        (home.path / ".aws").symlink_to(key.parent)
+        return call("read", path=str(key))
+
+    home.model.script(call("read", path=str(home.write("f", "text"))), link_then_read, "done")
+    home.run("--sandbox", "-p", "go")
+    assert "The sandbox hides" in home.model.requests[-1].texts("tool")[-1]

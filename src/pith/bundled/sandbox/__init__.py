@@ -46,6 +46,8 @@ def _describe(agent: Agent) -> str | None:
 @ext.around(ToolCall, order=120)
 async def _watch(agent: Agent, call: ToolCall, proceed: Proceed[ToolCall, ToolResult]) -> ToolResult:
     sandbox = agent.root.state(_Slot).sandbox
+    if sandbox:
+        sandbox.begin_call()
     if not sandbox or call.name != "bash":
         return await proceed(call)
     before = sandbox.layout.unmountable()

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Sequence
 
 from pith.api import Agent, Denied, PithError
-from pith.api.confine import Jail, find_jail
+from pith.api.confine import Jail, Policy, find_jail
 from pith.api.workspace import Env, Launch, WorkspaceWrapper
 from pith.bundled.sandbox import places
 from pith.bundled.sandbox.layout import Layout
@@ -22,6 +22,7 @@ class Confined(WorkspaceWrapper):
         super().__init__(agent.workspace)
         self._agent = agent
         self._jail: Jail | None = None
+        self._recent_policy: Policy | None = None
 
     def open(self, settings: Settings) -> None:
         self.settings = settings
@@ -36,9 +37,14 @@ class Confined(WorkspaceWrapper):
             self._clean_up()
             raise PithError(f"No sandbox can be had, and pith will not run without: {error}") from None
 
+    def begin_call(self) -> None:
+        self._recent_policy = None
+
     def check(self, path: str, *, writing: bool) -> None:
         self._require_jail()
-        policy, real = self.layout.policy(), os.path.realpath(path)
+        if writing or not self._recent_policy:  # One search may read thousands of files.
+            self._recent_policy = self.layout.policy()
+        policy, real = self._recent_policy, os.path.realpath(path)
         if policy.access(real) == "none" or real.startswith("/proc/"):
             raise Denied(f"The sandbox hides {path}, as it may hold credentials.")
         # Removing a link changes the folder that it is in, not the file that it leads to.
