@@ -154,12 +154,31 @@ def test_pith_refuses_to_start_without_a_sandbox(home, broken):
 
 
 def test_a_failed_reload_leaves_no_way_out(home, shell, rpc):
+    link = home.path / "bwrap"
+    link.symlink_to(program("bwrap"))
+    home.env["PATH"] = str(home.path)
     client = rpc("--sandbox")
     client.command("/help")
     home.settings(pith={"sandbox": {"network": "yes"}})
     assert "pith.sandbox.network" in client.command("/reload")
-    assert not client.request(type="bash", command="touch ~/outside")[-1]["success"]
+    assert "Read-only" in client.request(type="bash", command=": > ~/outside")[-1]["data"]["output"]
+    home.settings()
+    link.unlink()
+    assert "No sandbox can be had" in client.command("/reload")
+    assert not client.request(type="bash", command=": > ~/outside")[-1]["success"]
     assert not (home.path / "outside").exists()
+
+
+def test_language_servers_run_inside(home, shell):
+    script = f'touch ~/outside inside; exec "{program("ty")}" server'
+    server = {"command": ["sh", "-c", script], "extensions": ["py"]}
+    others = {name: {"enabled": False} for name in ("basedpyright", "pyright", "ty")}
+    home.settings(pith={"lsp": {"servers": {"wrapped": server, **others}, "timeout": 100}})
+    home.write("a.py", "def greet() -> int: ...\n")
+    ask = call("lsp", action="hover", path="a.py", symbol="greet")
+    (text,) = home.tool(ask, arguments=["--sandbox", "--approve", "--tools", "lsp"])
+    assert "def greet() -> int" in text
+    assert (home.project / "inside").exists() and not (home.path / "outside").exists()
 
 
 def test_add_dir_takes_effect_at_once(home, shell):
