@@ -65,6 +65,16 @@ async def test_files_are_copied_once_the_repository_is_replaced(home, agent, git
     assert contents(home) == before
 
 
+async def test_that_holds_without_change_notices_too(home, agent, monkeypatch):
+    monkeypatch.setattr("pith.workspace.watch._LOCAL_DISKS", set())
+    monkeypatch.setattr("pith.bundled.undo.snapshots._SLOW_SECONDS", -1)
+    before = contents(home)
+    home.model.script(bash("touch x"), bash("rm -rf .git"), bash("rm *"), "done")
+    await agent.prompt("go")
+    await agent.prompt("/undo")
+    assert contents(home) == before
+
+
 async def test_what_went_with_the_repository_is_named(home, agent):
     home.model.script(bash("rm -rf .git clean modified"), "done")
     await agent.prompt("go")

@@ -27,9 +27,7 @@ class Snapshots(Copies):
     @property
     def up_to_date(self) -> bool:
         scanner, store = self._scanner, self._store
-        if not (scanner and store) or store.is_gone or (store.loan and not store.loan.holds):
-            return False
-        return scanner.watcher.quiet()
+        return bool(scanner and store and scanner.watcher.quiet() and store.loan_holds and not store.is_gone)
 
     def scan(self, *, report: bool) -> list[Change]:
         """What changed since the last scan, or since the last that any process made."""
@@ -37,7 +35,7 @@ class Snapshots(Copies):
             raise PithError(self._refusal)
         started = time.thread_time()
         with self._using_store() as store:
-            if not report and store.loan and not store.loan.holds:
+            if not report and not store.loan_holds:
                 self._drop_scanner()
                 store.forget_snapshot()
             first = self._scanner is None
@@ -52,7 +50,8 @@ class Snapshots(Copies):
                     raise PithError("the project's folders are nested too deeply") from None
                 self._refusal = str(error) if isinstance(error, TooLarge) else ""
                 raise
-        self.slow = not (first or scanner.watcher.working) and time.thread_time() - started > _SLOW_SECONDS
+        walked = not (first or scanner.watcher.working)
+        self.slow = walked and time.thread_time() - started > _SLOW_SECONDS and store.loan_holds
         return changes
 
     def _drop_scanner(self) -> None:

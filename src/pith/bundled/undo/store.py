@@ -61,6 +61,10 @@ class Store:
         except OSError:
             return True
 
+    @property
+    def loan_holds(self) -> bool:
+        return self.loan is None or self.loan.holds
+
     def _connect(self) -> sqlite3.Connection:
         # SQLite gives its side files the mode of the main one. Closing a second descriptor
         # of a database would drop this process's locks on it, so only a new file is opened.
