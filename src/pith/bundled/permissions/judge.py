@@ -84,11 +84,12 @@ class Judge:
 
     def _of_path(self, tools: list[str], path: str, *, review: bool) -> Objection | None:
         rules = [rule for rule in self._for(*tools) if rule.matches_path(path, self._project)]
-        action = "changing" if "write" in tools else "reading"
         real = os.path.realpath(path)
-        objection = _weigh(rules, f"{action} {real}", review=review)
+        name = real.removeprefix(os.path.join(os.path.realpath(self._project), ""))
+        subject = f"{'changing' if 'write' in tools else 'reading'} {name}"
+        objection = _weigh(rules, subject, review=review)
         if not objection and "write" in tools and real in self._rule_files:
-            return Objection("ask", f"{action} {real}", "that file holds the rules")
+            return Objection("ask", subject, "that file holds the rules")
         return objection
 
     def _of_script(self, source: str) -> Iterator[Objection | None]:
