@@ -35,7 +35,7 @@ def harbor(home, tmp_path):
     def run(source, *arguments, env=()):
         source = source.format(checkout=checkout)
         beside = ("--python", command.parents[1], "--target", "beside", "--no-deps")
-        uv("pip", "install", *beside, source, "msgspec", cwd=tmp_path)
+        uv("pip", "install", *beside, source, "msgspec", "pycurl", cwd=tmp_path)
         done = home.run(
             *("run", "--path", "task", "--agent", "pith.harbor:Pith", "--env", "local_environment:Local"),
             *("--ek", f"shared={tmp_path}:{INSTALLER_ENV['UV_CACHE_DIR']}"),
