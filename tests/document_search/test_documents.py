@@ -115,3 +115,15 @@ def test_pages_keep_their_line_numbers():
     assert [(p.start, p.end, p.heading, p.text) for p in split(without_markup(page))] == [
         (4, 6, "Fish & chips", "# Fish & chips\n\nFry them")
     ]
+
+
+def test_a_file_under_a_read_rule_is_neither_added_nor_shown(home, embedder):
+    home.write("private/pets.md", PETS)
+    home.write("baking.rst", BAKING)
+    home.run("docs", "add", "private")
+    home.write("private/new.md", PETS)
+    home.settings(pith={"docs": {"model": embedder}, "permissions": {"deny": ["read(private)"]}})
+    added, found = home.tool(
+        docs("add", path="."), docs("search", query="cat"), arguments=["--tools", "+docs"]
+    )
+    assert "1 indexed" in added and "dough" in found and "kitten" not in found

@@ -15,14 +15,14 @@ class Project:
     def __init__(self, home):
         self.home = home
 
-    def use(self, name, files):
+    def use(self, name, files, **sections):
         if name == "typescript-language-server":
             self.home.env["PATH"] += f":{npm_package('lsp-ts5', '.bin')}"
         else:
             program(PROGRAMS.get(name, name))
         self.home.env |= {"GOPROXY": "off", "GOTOOLCHAIN": "local"}
         servers = {other: {"enabled": other == name} for other in NAMES}
-        self.home.settings(pith={"lsp": {"servers": servers, "wait": 100, "timeout": 100}})
+        self.home.settings(pith={"lsp": {"servers": servers, "wait": 100, "timeout": 100}, **sections})
         for path, content in files.items():
             self.home.write(path, content)
 

@@ -116,10 +116,7 @@ def test_names_resolve_or_say_why_not(project):
 
 
 def test_a_rename_that_is_denied_part_way_says_so_and_can_be_undone(project, home):
-    project.use("pyright", PYTHON)
-    settings = home.agent_dir / "settings.json"
-    deny = '"pith": {"permissions": {"deny": ["write(lib.py)"]},'
-    settings.write_text(settings.read_text().replace('"pith": {', deny))
+    project.use("pyright", PYTHON, permissions={"deny": ["write(lib.py)"]})
     (result,) = project.run(call("lsp", action="rename", path="lib.py", symbol="greet", newName="hi"))
     assert "HALF DONE. Now hi: app é.py. Still greet: lib.py.\nlib.py: Denied" in result
     assert "import hi" in (home.project / "app é.py").read_text()
@@ -143,3 +140,12 @@ def test_a_tsc_that_is_no_server_is_passed_over(project, home):
     project.use("typescript", {"a.ts": "nope;"})
     home.env["PATH"] = f"{npm_package('lsp-ts5', '.bin')}:{home.env['PATH']}"
     assert "a.ts:1: error" in project.run(call("lsp", action="diagnostics", path="a.ts"))[0]
+
+
+def test_a_file_under_a_read_rule_is_not_quoted(project):
+    files = {"a.py": "from private.k import KEY\n", "private/k.py": 'KEY = "hush"\nKEY_hush = KEY\n'}
+    project.use("pyright", files, permissions={"deny": ["read(private)"]})
+    actions = ["definition", "references", "hover", "symbols"]
+    results = project.run(*(call("lsp", action=action, path="a.py", symbol="KEY") for action in actions))
+    assert "private/k.py:1" in results[0] and "permissions" in results[2]
+    assert "hush" not in "".join(results)

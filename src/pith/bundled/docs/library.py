@@ -45,7 +45,7 @@ class Library:
                 module = await asyncio.to_thread(import_module, "pith.bundled.docs.engine")
                 self._engine = module.Engine(self._agent.config)
             if action == "search":
-                return await self._search(query, path, min(max(limit, 1), _MOST_HITS))
+                return await self._search(query, path, max(limit, 1))
             return await {"add": self._add, "delete": self._delete, "status": self._status}[action](path)
         finally:
             self._progress(None)
@@ -55,6 +55,10 @@ class Library:
 
     def _shown(self, path: str) -> str:
         return path.removeprefix(os.path.join(os.path.realpath(self._agent.workspace.cwd), ""))
+
+    def _may_show(self, path: str, named: str) -> bool:
+        """Permissions have already passed the path that the call names."""
+        return path == named or not self._agent.state(Mask).withholds(path)
 
     async def _read(self, path: str) -> tuple[str, str]:
         """A document's text, and its digest."""
@@ -83,7 +87,7 @@ class Library:
         # A file counts only once its last passage is stored, so an interrupted run is made up for.
         complete = {payload["path"]: payload["digest"] for payload in payloads if payload["last"]}
         changed, skipped, gone, same = {}, [], [], 0
-        for path in sorted(paths | held):
+        for path in sorted(filter(lambda path: self._may_show(path, source), paths | held)):
             try:
                 text, digest = await self._read(path)
                 if complete.get(path) == digest:
@@ -128,7 +132,8 @@ class Library:
                 points, paths, save_at = [], [], time.monotonic() + max(5, 10 * (time.monotonic() - now))
 
     async def _search(self, query: str, path: str, limit: int) -> str:
-        hits = await asyncio.to_thread(self._engine.search, query, path, limit)
+        hits = await asyncio.to_thread(self._engine.search, query, path, _MOST_HITS)
+        hits = [(score, hit) for score, hit in hits if self._may_show(hit["path"], path)][:limit]
         if not hits:
             raise PithError(
                 f"Nothing is indexed{path and f' in {path}'}. Add documents first: pith docs add PATH"

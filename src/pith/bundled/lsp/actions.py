@@ -1,6 +1,7 @@
 """What the `lsp` tool does."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -12,7 +13,7 @@ from pith.bundled.lsp.errors import describe, new_errors
 from pith.bundled.lsp.rename import carry_out, plan
 from pith.bundled.lsp.server import Server
 from pith.bundled.lsp.source import Source, path_of, read_source, shown
-from pith.bundled.lsp.symbols import KINDS, flatten, locate, open_mentions, places, words
+from pith.bundled.lsp.symbols import KINDS, definitions, flatten, locate, open_mentions, places, words
 
 _LISTED = 200
 _KINDS = dict(enumerate(KINDS.split()))
@@ -49,13 +50,20 @@ async def perform(
 async def _query(
     agent: Agent, server: Server, action: Action, source: Source, symbol: str, line: int | None
 ) -> list[str]:
+    withheld = agent.state(Mask).withholds
     if action == "diagnostics":
         found = describe(shown(agent.workspace, source.path), await server.diagnose(source))
         return found or ["No errors or warnings."]
     if action == "symbols":
-        return await (_search(server, words(symbol)[-1]) if words(symbol) else _outline(server, source))
+        return await (
+            _search(server, words(symbol)[-1], withheld) if words(symbol) else _outline(server, source)
+        )
     offset = await locate(server, source, symbol, line)
     if action == "hover":
+        if any(
+            path != source.path and withheld(path) for path, *_ in await definitions(server, source, offset)
+        ):
+            raise ToolError(f"{symbol} is defined in a file that the user's permissions guard")
         return _markup((await server.ask("hover", source, offset) or {}).get("contents", "")).splitlines()
     if action == "definition":
         return await _quote(agent, await server.ask("definition", source, offset))
@@ -77,14 +85,14 @@ async def _outline(server: Server, source: Source) -> list[str]:
     ]
 
 
-async def _search(server: Server, name: str) -> list[str]:
+async def _search(server: Server, name: str, withheld: Callable[[str], bool]) -> list[str]:
     await open_mentions(server, name)
     return [
-        f"{shown(server.workspace, path_of(symbol['location']['uri']))}:{start['line'] + 1}: "
-        f"{_KINDS.get(kind, 'symbol')} {'.'.join(names)}"
+        f"{shown(server.workspace, path)}:{start['line'] + 1}: {_KINDS.get(kind, 'symbol')} {'.'.join(names)}"
         for symbol in await server.rpc.request("workspace/symbol", {"query": name}) or ()
         for names, kind, start in flatten([symbol])
         if name.lower() in symbol["name"].lower()  # servers match very loosely
+        and not withheld(path := path_of(symbol["location"]["uri"]))
     ]
 
 
@@ -95,12 +103,12 @@ def _markup(contents: Any) -> str:
 
 
 async def _quote(agent: Agent, locations: Any) -> list[str]:
-    lines, source = list[str](), Source("", "")
+    lines, source, mask = list[str](), Source("", ""), agent.state(Mask)
     for path, line in dict.fromkeys((path, line) for path, line, _ in places(locations)):
         if path != source.path and len(lines) < _LISTED:
             source = Source(path, "")
             with suppress(OSError, PithError):
-                source = await read_source(agent.workspace, path)
-        text = agent.state(Mask).text(source.line(line)).strip()[:200]
+                source = source if mask.withholds(path) else await read_source(agent.workspace, path)
+        text = mask.text(source.line(line)).strip()[:200]
         lines.append(f"{shown(agent.workspace, path)}:{line + 1}: {text}")
     return lines
