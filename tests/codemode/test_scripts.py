@@ -160,6 +160,7 @@ def test_a_script_has_no_way_out_but_tools(home):
         ("for (;;) console.log(1)", "The output passed"),
         ('store("k", "x".repeat(300000))', "store() holds"),
         ('text(1)\n// @options: {"timeout_ms": 1}', "must be the first line"),
+        (" ", "is empty"),
         ('// @options: {"timeout": 1}', "unknown field `timeout`"),
     ],
 )
@@ -195,6 +196,15 @@ def test_images_are_shown_and_checked(home, model):
     assert Path(re.search(r"\[Image: (.*?)\]", result)[1]).read_bytes() == png()
     assert "An image was left out" in result
     assert model.requests[-1].raw.count(b'"image_url":') == 1
+
+
+def test_text_and_images_keep_their_order(home):
+    home.write("dot.png", png())
+    script(home, 'console.log("c"); text("a"); image(await tools.read({path: "dot.png"})); return "b"')
+    before, _path, picture, after = home.entries()[-2]["message"]["content"]
+    assert before["text"].endswith("==> text 1/2 <==\na")
+    assert picture["type"] == "image"
+    assert after["text"] == "==> text 2/2 <==\nb\n<console_output>\nc\n</console_output>"
 
 
 def test_stored_values_outlast_the_process_but_not_a_failure(home):

@@ -1,5 +1,7 @@
 """What a script has shown, and the result that the model gets from it."""
 
+from collections import Counter
+
 from pith.api import Agent, Content, Text, ToolError
 from pith.api.results import fit_text, show_image
 from pith.bundled.codemode.engine import ConsoleLine, ImageItem, TextItem
@@ -11,27 +13,43 @@ _MAX_IMAGES = 20
 
 class Output:
     def __init__(self) -> None:
-        self._texts: list[str] = []
-        self._console: list[str] = []
-        self._images: list[str] = []
+        self._items: list[TextItem | ConsoleLine | ImageItem] = []
+        self._counts: Counter[type] = Counter()
         self._chars = 0
 
     def add(self, item: TextItem | ConsoleLine | ImageItem) -> None:
-        text = item.data if isinstance(item, ImageItem) else item.text
-        self._chars += len(text)
-        if self._chars > _MAX_CHARS or len(self._texts) + len(self._console) >= _MAX_ITEMS:
+        self._chars += len(item.data if isinstance(item, ImageItem) else item.text)
+        if self._chars > _MAX_CHARS or len(self._items) >= _MAX_ITEMS:
             raise ToolError(
                 f"The output passed {_MAX_CHARS} characters or {_MAX_ITEMS} items. Write it to a file."
             )
-        if isinstance(item, ImageItem) and len(self._images) == _MAX_IMAGES:
+        if isinstance(item, ImageItem) and self._counts[ImageItem] == _MAX_IMAGES:
             raise ToolError(f"A script may show {_MAX_IMAGES} images")
-        {TextItem: self._texts, ConsoleLine: self._console, ImageItem: self._images}[type(item)].append(text)
+        self._items.append(item)
+        self._counts[type(item)] += 1
 
     async def content(self, agent: Agent, heading: str, limit: int) -> list[Content]:
-        parts, count = list(self._texts), len(self._texts)
-        if count > 1:
-            parts = [f"==> text {number}/{count} <==\n{text}" for number, text in enumerate(parts, 1)]
-        if self._console:
-            parts += ["<console_output>", *self._console, "</console_output>"]
-        text = Text(heading + "\n" + fit_text(agent, "\n".join(parts), limit))
-        return [text, *[block for data in self._images for block in await show_image(agent, data)]]
+        """Text and images in their order. If the text must be cut, the images follow what is left of it."""
+        images = [await show_image(agent, item.data) for item in self._items if isinstance(item, ImageItem)]
+        passages = self._passages()
+        whole = "\n".join(filter(None, passages))
+        if len(whole) > limit:
+            passages = [fit_text(agent, whole, limit), *[""] * len(images)]
+        content: list[Content] = [Text(f"{heading}\n{passages[0]}")]
+        for image, passage in zip(images, passages[1:], strict=True):
+            content += [*image, Text(passage)] if passage else image
+        return content
+
+    def _passages(self) -> list[str]:
+        """The text before the first image, and after each."""
+        passages: list[list[str]] = [[]]
+        number, count = 0, self._counts[TextItem]
+        for item in self._items:
+            if isinstance(item, ImageItem):
+                passages.append([])
+            elif isinstance(item, TextItem):
+                number += 1
+                passages[-1].append(f"==> text {number}/{count} <==\n{item.text}" if count > 1 else item.text)
+        if console := [item.text for item in self._items if isinstance(item, ConsoleLine)]:
+            passages[-1] += ["<console_output>", *console, "</console_output>"]
+        return ["\n".join(lines) for lines in passages]

@@ -68,7 +68,8 @@
     // The worker numbers this file's lines from 100000, which tells its frames from the script's.
     const frames = String(error?.stack ?? "").match(/.*<input>:\d{1,5}:.*/g) ?? [];
     const where = frames.slice(0, 5).map((frame) => frame.replace("<input>", "script"));
-    const cause = error === null ? "InternalError: out of memory" : show(error); // no room for an Error
+    // With no room left for an Error, QuickJS throws null.
+    const cause = error === null ? "InternalError: out of memory, or the script threw null" : show(error);
     send({ type: "end", error: [cause, ...where].join("\n") });
   }
 

@@ -19,16 +19,19 @@ _CPU_SECONDS = 30  # by default; waiting for a tool does not count
 _WALL_SECONDS = 30 * 60
 _CALLS_AT_ONCE = 64
 _MAX_WAITING = 100_000
+_LISTS_TOOLS = r"ALL_TOOLS|\(tools\)|\bin tools\b"  # which cannot wait for a server, as a call can
 
 
 class Options(msgspec.Struct, forbid_unknown_fields=True):
-    max_output_tokens: Annotated[int, msgspec.Meta(ge=1)] = 10_000
-    timeout_ms: Annotated[float, msgspec.Meta(ge=1, le=86_400_000)] | None = None
+    max_output_tokens: Annotated[int, msgspec.Meta(ge=0)] = 10_000
+    timeout_ms: Annotated[float, msgspec.Meta(ge=1, le=2**31 - 1)] | None = None
 
 
 async def run_script(agent: Agent, call: ToolCall, code: str) -> ToolResult:
     fenced = re.fullmatch(r"\s*```\w*\n(.*)```\s*", code, re.DOTALL)
     code = fenced[1] if fenced else code
+    if not code.strip():
+        raise ToolError("`code` is empty. It takes JavaScript, such as `return api()`.")
     options, script, started = _options(code), _Script(agent, call), time.monotonic()
     end = await script.run(code, options.timeout_ms and options.timeout_ms / 1000)
     if end.store and (end.store.set or end.store.delete):
@@ -90,7 +93,7 @@ class _Script:
             # With a deadline, the limit on computing is only there for an engine that outlives us.
             async with start_engine(seconds + 1 if seconds else _CPU_SECONDS) as engine:
                 async with asyncio.timeout(seconds or _WALL_SECONDS):
-                    if "ALL_TOOLS" in code:
+                    if re.search(_LISTS_TOOLS, code):
                         await list_namespaces(list(toolbox.namespaces.values()))
                     tools = [entry(tool) for tool in callable_tools(toolbox)]
                     engine.send({"code": code, "tools": tools, "values": _stored_values(self._agent)})
