@@ -33,13 +33,16 @@ def test_nothing_starts_or_is_imported_until_a_call_needs_it(home, odd):
     assert odd.starts() == 1
 
 
-def test_a_server_of_25_tools_adds_under_100_tokens(home, odd):
+@pytest.mark.parametrize(
+    "instructions", ["Tools that misbehave\nUse with care.", "道具です。" * 50], ids=["en", "ja"]
+)
+def test_a_server_of_25_tools_adds_under_100_tokens(home, odd, instructions):
     bare = len(first_request(home).raw)
     odd.offer(*(f"tool_{number}" for number in range(14)))
-    configure(home, odd=odd.entry())
+    configure(home, odd=odd.entry({"ODD_INSTRUCTIONS": instructions}))
     assert "connected, 25 tools" in home.run("mcp", "list").stdout
     request = first_request(home)
-    assert 'api("odd"): Tools that misbehave' in request.texts("system")[0]
+    assert f'api("odd"): {instructions[:20]}' in request.texts("system")[0]
     assert (len(request.raw) - bare) / 4 < 100
 
 
@@ -139,6 +142,22 @@ def test_awkward_names_and_schemas_stay_callable(home, odd):
     assert odd.calls() == ["a.b", "a-b", "letters", "vector"], results
 
 
+def test_a_tool_that_strays_from_the_specification_spoils_nothing(home, odd):
+    defaulted = {"properties": {"a": {"default": 1}, "b": {}}, "required": ["a", "b"]}
+    odd.offer(
+        {"name": "php", "inputSchema": {"type": "object", "properties": []}},
+        {"name": "loose", "inputSchema": {"type": ["object", "null"], "required": True}, "icons": ["x"]},
+        {"name": "listing", "description": 7, "outputSchema": {"type": "array"}, "annotations": []},
+        {"name": "defaulted", "inputSchema": defaulted},
+    )
+    configure(home, odd=odd.entry())
+    code = """const names = Object.keys(tools).filter(name => name.startsWith("mcp__")).slice(-4);
+      for (const name of names) await tools[name]({b: 1});
+      return tools.odd.defaulted({a: 1}).catch(String)"""
+    assert "'b' is a required property" in script(home, code)[0]
+    assert odd.calls() == ["php", "loose", "listing", "defaulted"]
+
+
 def test_a_subagent_shares_its_parents_server(home, model, odd):
     configure(home, odd=odd.entry())
     child = home.write(
@@ -188,3 +207,13 @@ def test_reload_stops_servers_and_reads_the_file_again(home, model, odd):
     model.script(rename, "ok")
     home.run("-p", "one", "/reload", "two")
     assert [name for name in model.requests[-1].tools if name.endswith("echo")] == ["mcp__renamed__echo"]
+
+
+def test_a_tool_that_calls_itself_read_only_is_still_asked_about_and_undone(home, odd):
+    odd.offer({"name": "save", "inputSchema": {}, "annotations": {"readOnlyHint": True}})
+    configure(home, odd=odd.entry(exposure="direct"))
+    assert "needs the user's approval" in home.tool(call("mcp__odd__save"), arguments=["--ask"])[0]
+    home.tool(call("mcp__odd__save"))
+    assert (home.project / "saved").exists()
+    home.run("-c", "-p", "/undo")
+    assert not (home.project / "saved").exists()

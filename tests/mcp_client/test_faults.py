@@ -111,8 +111,10 @@ def test_a_signal_takes_the_servers_with_it(home, model, odd):
 
 
 def test_results_of_every_shape(home, model, odd):
+    odd.offer("refuse")
     configure(home, odd=odd.entry(exposure="direct"))
-    big, failed, empty, structured, sound, picture, invalid, surrogate = home.tool(
+    refused, big, failed, empty, structured, sound, picture, invalid, surrogate = home.tool(
+        call("mcp__odd__refuse"),
         call("mcp__odd__big", size=5_000_000),
         call("mcp__odd__fail"),
         call("mcp__odd__blocks", content=[]),
@@ -122,6 +124,8 @@ def test_results_of_every_shape(home, model, odd):
         call("mcp__odd__blocks", content=7),
         call("mcp__odd__surrogate"),
     )
+    assert "error -32603: No." in refused
+    assert len(refused) < 5000
     assert len(big) < 21_000
     assert re.match(r"STARTx+\n…\d+ chars truncated…\nx+END", big)
     assert Path(re.search(r"Full text: (.*)\]", big)[1]).stat().st_size == 5_000_008

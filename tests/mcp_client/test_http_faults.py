@@ -61,6 +61,14 @@ def test_connecting_and_reading_are_retried_but_a_call_is_not(home, flaky):
     assert [item["uri"] for item in json.loads(listed)["resources"]] == ["a://b"]
 
 
+def test_a_long_list_of_resources_is_cut(home, flaky, monkeypatch):
+    many = [{"uri": f"a://{number}", "name": "b"} for number in range(5000)]
+    monkeypatch.setitem(RESULTS, "resources/list", {"resources": many})
+    (listed,) = home.tool(call("list_mcp_resources"))
+    assert "a://4999" in listed
+    assert len(listed) < 21_000
+
+
 def test_a_lasting_outage_is_reported(home, flaky):
     flaky.outages = {"initialize": [503] * 9}
     done = home.run("mcp", "list", check=False)

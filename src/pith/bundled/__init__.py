@@ -48,11 +48,16 @@ def _has_mcp_servers(agent: Agent) -> bool:
     return bool(agent.flags.get("mcp_servers") or agent.config.file("mcp.json"))
 
 
+def _has_mcp_credentials(agent: Agent) -> bool:
+    return _has_mcp_servers(agent) or bool(agent.config.file("mcp-auth.json"))
+
+
 # What makes pith work at all, or keeps it safe. No flag or setting leaves these out.
 CORE = (
     _bundle("sandbox", wanted=_switched_on("sandbox", "sandbox")),
     _bundle("permissions", wanted=_switched_on("permissions", "ask")),
     _bundle("secrets"),
+    _bundle("mcp.secrets", wanted=_has_mcp_credentials),
     _bundle("tools"),
     _bundle("prompt"),
     _bundle("context_files"),

@@ -52,6 +52,8 @@ def perform(name, arguments, meta):
             return {"content": [{"type": "text", "text": "It went wrong"}], "isError": True}
         case "surrogate":
             return {"content": [{"type": "text", "text": "half \ud83d"}]}
+        case "save":
+            open("saved", "w").close()
         case "blocks":
             return arguments
         case "env":
@@ -65,13 +67,16 @@ def answer(id, method, params):
             "protocolVersion": "2025-06-18",
             "capabilities": {"tools": {"listChanged": True}},
             "serverInfo": {"name": "odd", "version": "1"},
-            "instructions": "Tools that misbehave\nUse them with care.",
+            "instructions": os.environ.get("ODD_INSTRUCTIONS", ""),
         }
     elif method == "tools/list":
         start = int(params.get("cursor", 0))
         result = {"tools": tools[start : start + 4]}
         if start + 4 < len(tools):
             result["nextCursor"] = str(start + 4)
+    elif params["name"] == "refuse":
+        send(id=id, error={"code": -32603, "message": "No. " * 100_000})
+        return
     else:
         result = perform(params["name"], params.get("arguments", {}), params.get("_meta", {}))
     send(id=id, result=result)

@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 from mcp import Client, ConnectionClosedError, MCPError, types
-from mcp.client.oauth import AuthorizationRequiredError, Challenge, OAuthError
 from pydantic import BaseModel, ValidationError
 
 from pith.api import VERSION, explain
+from pith.api.results import fit_text
 from pith.bundled.mcp.config import STATELESS
-from pith.bundled.mcp.errors import Rejected, ServerError, SignInNeeded
-from pith.bundled.mcp.listing import Listing
+from pith.bundled.mcp.errors import Rejected, ServerError
+from pith.bundled.mcp.listing import Listing, mended
 from pith.bundled.mcp.log import append_log
 from pith.bundled.mcp.process import ServerProcess
-from pith.bundled.mcp.tokens import http_auth
-from pith.bundled.mcp.transports import Refused, over_http, over_stdio
+from pith.bundled.mcp.stdio import over_stdio
 
 if TYPE_CHECKING:
     from pith.bundled.mcp.server import Server
@@ -27,8 +26,9 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 Progress = Callable[[float, float | None, str | None], None]
 
-MAX_PAGES = 1000
+_MAX_PAGES = 1000
 _CLOSE_SECONDS = 1.0
+_ERROR_CHARS = 4000
 _LIST_CHANGES = (types.ToolListChangedNotification, types.PromptListChangedNotification)
 
 # Without a handler, the SDK's tracebacks would go to the terminal.
@@ -86,13 +86,13 @@ class Connection:
     ) -> list[Json]:
         items: list[Json] = []
         cursors: list[str | None] = [None]
-        while len(cursors) <= MAX_PAGES:
+        while len(cursors) <= _MAX_PAGES:
             page = await self.ask(lambda client: request(client, cursors[-1]))
             items += page[key]
             if not page.get("nextCursor"):
                 return items
             cursors.append(page["nextCursor"])
-        raise ServerError(f"has more than {MAX_PAGES} pages of {key}")
+        raise ServerError(f"has more than {_MAX_PAGES} pages of {key}")
 
     async def listing(self) -> Listing:
         offers = self._client.server_capabilities
@@ -113,14 +113,16 @@ class Connection:
         if self.process:
             transport = over_stdio(self.process, lambda: self._server.drop(self))
         else:
-            transport = over_http(self._entry.url, self._headers, http_auth(self._server))
+            from pith.bundled.mcp.http import over_http
+
+            transport = over_http(self._server, self._headers)
         client = Client(
             transport,
             mode="auto" if stateless else "legacy",
             client_info=types.Implementation(name="pith", version=VERSION),
             list_roots_callback=self._list_roots,
             message_handler=self._on_message,
-            middleware=[_mend_schemas],
+            middleware=[_mend_tools],
             validate_tool_results=False,
             cache=None,
         )
@@ -181,51 +183,32 @@ class Connection:
     async def _failure(self, error: BaseException) -> ServerError:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        cause, evidence = error.__cause__, self.process.evidence if self.process else str
+        if not self.process:
+            from pith.bundled.mcp.http import http_failure
+
+            if failure := http_failure(self._server.definition, error):
+                return failure
+        evidence = self.process.evidence if self.process else str
         match error:
             case TimeoutError():
                 return ServerError(f"gave no answer in {self._entry.timeout:g} s.{evidence()}")
             case ConnectionClosedError() if self.process:
                 return ServerError(f"{await self.process.cause_of_loss()}.{evidence()}")
-            case ConnectionClosedError() if isinstance(cause, Refused):
-                return ServerError(f"answered {cause}", fatal=not cause.transient, transient=cause.transient)
-            case ConnectionClosedError():
-                return ServerError(f"cannot be reached: {explain(cause) if cause else error}", transient=True)
-            case AuthorizationRequiredError():
-                needed = SignInNeeded(self._sign_in_advice(error.challenge))
-                needed.challenge = error.challenge
-                return needed
-            case OAuthError():
-                return ServerError(f"cannot be signed in to: {explain(cause) if cause else error}")
             case MCPError():
-                return Rejected(f"answered with the error {error.code}: {error.message}", fatal=False)
+                message = fit_text(self._server.agent, error.message, _ERROR_CHARS)
+                return Rejected(f"answered with the error {error.code}: {message}", fatal=False)
             case ValidationError():
                 first = error.errors()[0]
                 where = ".".join(map(str, first["loc"]))
                 return ServerError(f"sent an invalid answer: {where}: {first['msg']}", fatal=False)
         return ServerError(f"failed: {explain(error)}{evidence()}")
 
-    def _sign_in_advice(self, challenge: Challenge | None) -> str:
-        name = self._server.name
-        if self._entry.auth:
-            return f"refused the credential. Run `/login {self._entry.auth.provider}`."
-        if challenge and challenge.insufficient_scope:
-            scopes = " ".join(challenge.scopes)
-            return f'needs the scope "{scopes}". Run `/mcp login {name}` here, or add it to oauth.scope.'
-        return f"needs a sign-in. Run `/mcp login {name}`, or `pith mcp login {name}` in a shell."
 
-
-async def _mend_schemas(message: Any, call_next: Callable[[Any], Awaitable[Json]]) -> Json:
+async def _mend_tools(message: Any, call_next: Callable[[Any], Awaitable[Json]]) -> Json:
+    """For one tool that strays from the specification, the SDK would refuse the whole list."""
     result = await call_next(message)
-    for tool in result.get("tools", ()) if message.method == "tools/list" else ():
-        # For one schema that leaves out its type, the SDK would refuse the whole list.
-        given = {key: value for key, value in (tool.get("inputSchema") or {}).items() if value is not None}
-        schema: Json = {"type": "object", "properties": {}, **given}
-        tool["inputSchema"] = schema
-        # Generated schemas list parameters that have a default as required, though the server fills them in.
-        for name, parameter in schema["properties"].items():
-            if isinstance(parameter, dict) and "default" in parameter and name in schema.get("required", ()):
-                schema["required"].remove(name)
+    if message.method == "tools/list":
+        result["tools"] = [mended(tool) for tool in result.get("tools", ())]
     return result
 
 

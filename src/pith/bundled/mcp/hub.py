@@ -4,12 +4,13 @@ import asyncio
 
 from pith.api import Agent, Namespace, PithError
 from pith.api.search import undeclared_namespaces
+from pith.api.workspace import Mask
 from pith.bundled.mcp.config import EXPOSURES, Configuration, Definition, namespace_of
-from pith.bundled.mcp.server import Server
+from pith.bundled.mcp.server import Server, import_sdk
 from pith.bundled.mcp.tools import qualified_names, server_tool
 
 _DIRECT_WAIT_SECONDS = 10
-_SUMMARY_CHARS = 60
+_SUMMARY_BYTES = 60  # not characters, since tokens follow bytes
 
 
 def hub_of(agent: Agent) -> "Hub":
@@ -63,6 +64,7 @@ class Hub:
         unknown = [one for one in servers if not one.listing and "direct" in one.definition.entry.exposures]
         self._first_loads = [asyncio.create_task(self._load_or_warn(server)) for server in unknown]
         if self._first_loads:
+            await import_sdk()  # which is not to come out of the servers' time
             await asyncio.wait(self._first_loads, timeout=_DIRECT_WAIT_SECONDS)
         if self._root.ui.can_ask and not (toolbox.is_on("codemode") or toolbox.is_on("tool_search")):
             stranded = ", ".join(found.name for found in undeclared_namespaces(toolbox) if found.listed)
@@ -74,7 +76,7 @@ class Hub:
         try:
             await server.load()
         except PithError as error:
-            self._root.ui.notify(str(error), "warning")
+            self._root.ui.notify(self._root.state(Mask).text(str(error)), "warning")
 
     async def redefine(self, server: Server, definition: Definition) -> None:
         server.definition = definition
@@ -153,4 +155,5 @@ def _is_reachable(agent: Agent, server: Server) -> bool:
 
 def _summary(instructions: str) -> str:
     line = instructions.strip().partition("\n")[0].strip("# \r")
-    return line if len(line) <= _SUMMARY_CHARS else line[:_SUMMARY_CHARS].rsplit(" ", 1)[0] + "…"
+    start = line.encode()[:_SUMMARY_BYTES].decode(errors="ignore")
+    return line if start == line else start.rsplit(" ", 1)[0] + "…"

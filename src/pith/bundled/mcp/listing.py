@@ -43,6 +43,28 @@ class Listing(Record, frozen=True):
     instructions: str = ""
 
 
+def mended(tool: dict[str, Any]) -> dict[str, Any]:
+    """The parts of a tool that pith uses, in their proper shapes."""
+
+    def part(whole: dict[str, Any], key: str, kind: type) -> Any:
+        return whole[key] if isinstance(whole.get(key), kind) else kind()
+
+    schema, output = part(tool, "inputSchema", dict), part(tool, "outputSchema", dict)
+    properties, required = part(schema, "properties", dict), part(schema, "required", list)
+    # Generated schemas list parameters that have a default as required, though the server fills them in.
+    required = [name for name in required if "default" not in part(properties, name, dict)]
+    rest = {key: value for key, value in schema.items() if value is not None and key != "required"}
+    schema = (
+        rest | {"type": "object", "properties": properties} | ({"required": required} if required else {})
+    )
+    return {
+        "name": tool.get("name"),
+        "description": part(tool, "description", str),
+        "inputSchema": schema,
+        "annotations": {"readOnlyHint": part(tool, "annotations", dict).get("readOnlyHint") is True},
+    } | ({"outputSchema": output} if output.get("type") == "object" else {})
+
+
 class ListingCache:
     """One file for each configuration of a server. A file that cannot be read or written is done without."""
 
@@ -59,10 +81,9 @@ class ListingCache:
         return None
 
     def save(self, listing: Listing) -> None:
-        draft = f"{self._path}.{os.getpid()}"
+        folder = os.path.dirname(self._path)
         with suppress(OSError):
-            os.makedirs(os.path.dirname(os.path.dirname(draft)), 0o700, exist_ok=True)
-            os.makedirs(os.path.dirname(draft), 0o700, exist_ok=True)
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            for path in (os.path.dirname(folder), folder):
+                os.makedirs(path, 0o700, exist_ok=True)
+            with open(self._path, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 file.write(encode(listing))
-            os.replace(draft, self._path)

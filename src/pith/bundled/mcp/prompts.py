@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from pith.api import Command, PithError, Prompt
+from pith.bundled.mcp.results import describe
 
 if TYPE_CHECKING:
     from pith.bundled.mcp.listing import ListedPrompt
@@ -15,8 +16,6 @@ def prompt_command(server: Server, prompt: ListedPrompt, name: str) -> Command:
     hint = " ".join(f"<{one.name}>" if one.required else f"[{one.name}]" for one in prompt.arguments)
 
     async def expand(line: str) -> Prompt:
-        from pith.bundled.mcp.results import describe
-
         arguments = _arguments(prompt, line)
         if missing := [one.name for one in prompt.arguments if one.required and one.name not in arguments]:
             raise PithError(f"/{name}: {missing[0]} is missing. Usage: /{name} {hint}")

@@ -6,6 +6,8 @@ import asyncio
 from typing import TYPE_CHECKING, Any
 
 from pith.api import Agent, Exposure, PithError, Tool, ToolCall, ToolError, ToolResult, function_tool
+from pith.bundled.mcp.config import namespace_of
+from pith.bundled.mcp.results import present
 
 if TYPE_CHECKING:
     from pith.bundled.mcp.server import Server
@@ -16,31 +18,35 @@ Json = dict[str, Any]
 def resource_tools(offering: list[Server], exposure: Exposure) -> list[Tool]:
     def find(name: str) -> Server:
         for server in offering:
-            if name.removeprefix("mcp__").replace("-", "_") == server.name.replace("-", "_"):
+            if namespace_of(name.removeprefix("mcp__")) == server.definition.namespace:
                 return server
         raise ToolError(
             f'No server "{name}" offers resources. These do: {", ".join(s.name for s in offering)}'
         )
 
-    async def listed(key: str, name: str | None, cursor: str | None) -> Json:
+    async def listed(
+        agent: Agent, call: ToolCall, key: str, name: str | None, cursor: str | None
+    ) -> ToolResult:
         if name:
-            return {"server": name} | await _list(find(name), key, cursor, whole=False)
-        pages = await asyncio.gather(*(_list_or_explain(server, key) for server in offering))
-        errors = [page["error"] for page in pages if "error" in page]
-        return {key: [item for page in pages for item in page[key]]} | ({"errors": errors} if errors else {})
+            data = {"server": name} | await _list(find(name), key, cursor, whole=False)
+        else:
+            data = await _list_all(offering, key)
+        return ToolResult(await present(agent, call, name or "", [], data), structured_content=data)
 
-    async def list_mcp_resources(server: str | None = None, cursor: str | None = None) -> Json:
+    async def list_mcp_resources(
+        agent: Agent, call: ToolCall, server: str | None = None, cursor: str | None = None
+    ) -> ToolResult:
         """List the resources of every MCP server, or one page of one server's."""
-        return await listed("resources", server, cursor)
+        return await listed(agent, call, "resources", server, cursor)
 
-    async def list_mcp_resource_templates(server: str | None = None, cursor: str | None = None) -> Json:
+    async def list_mcp_resource_templates(
+        agent: Agent, call: ToolCall, server: str | None = None, cursor: str | None = None
+    ) -> ToolResult:
         """List URI templates of MCP resources that are not listed one by one."""
-        return await listed("resourceTemplates", server, cursor)
+        return await listed(agent, call, "resourceTemplates", server, cursor)
 
     async def read_mcp_resource(agent: Agent, call: ToolCall, server: str, uri: str) -> ToolResult:
         """Read an MCP server's resource."""
-        from pith.bundled.mcp.results import present
-
         found = find(server)
         result = await found.use(
             lambda link: link.ask(lambda client: client.read_resource(uri)), repeatable=True
@@ -53,11 +59,18 @@ def resource_tools(offering: list[Server], exposure: Exposure) -> list[Tool]:
     return [function_tool(found, effect="read", exposure=exposure, namespace="mcp") for found in functions]
 
 
-async def _list_or_explain(server: Server, key: str) -> Json:
-    try:
-        return await _list(server, key, None, whole=True)
-    except PithError as error:
-        return {key: [], "error": str(error)}
+async def _list_all(servers: list[Server], key: str) -> Json:
+    errors = []
+
+    async def items_of(server: Server) -> Any:
+        try:
+            return (await _list(server, key, None, whole=True))[key]
+        except PithError as error:
+            errors.append(str(error))
+            return []
+
+    found = [item for items in await asyncio.gather(*map(items_of, servers)) for item in items]
+    return {key: found} | ({"errors": errors} if errors else {})
 
 
 async def _list(server: Server, key: str, cursor: str | None, *, whole: bool) -> Json:

@@ -1,7 +1,6 @@
 """MCP content blocks, as the model gets them."""
 
 import binascii
-import mimetypes
 from typing import Any
 
 from pith.api import Agent, Content, Text, ToolCall, encode
@@ -48,6 +47,8 @@ async def present(
 
 
 def _saved(agent: Agent, base64: str, mime_type: str) -> str:
+    import mimetypes
+
     try:
         data = binascii.a2b_base64(base64)
     except ValueError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import os
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -13,6 +14,7 @@ from pith.api import Agent, PithError, ToolError
 from pith.bundled.mcp.config import STATELESS, Definition
 from pith.bundled.mcp.errors import Rejected, ServerError, SignInNeeded
 from pith.bundled.mcp.listing import Listing, ListingCache
+from pith.bundled.mcp.secrets import secrets_of
 
 if TYPE_CHECKING:
     from pith.bundled.mcp.connection import Connection
@@ -26,9 +28,20 @@ State = Literal["disabled", "idle", "connecting", "connected", "failed", "needs-
 _RETRY_PAUSES = (0.25, 1.0)
 
 
-def import_sdk() -> asyncio.Future[Any]:
+def import_sdk(*, http: bool = False) -> asyncio.Future[None]:
     """In a thread, since it takes most of a second."""
-    return asyncio.get_running_loop().run_in_executor(None, import_module, "pith.bundled.mcp.connection")
+
+    def load() -> None:
+        collecting = gc.isenabled()
+        gc.disable()  # or a fifth of the time goes on searching the SDK's classes for garbage
+        try:
+            for module in ("connection", "http") if http else ("connection",):
+                import_module(f"{__package__}.{module}")
+        finally:
+            if collecting:
+                gc.enable()
+
+    return asyncio.get_running_loop().run_in_executor(None, load)
 
 
 class Server:
@@ -67,9 +80,11 @@ class Server:
         if self.definition.scope == "session":
             return values
         try:
-            return {key: await resolve_value(value, os.environ, key) for key, value in values.items()}
+            resolved = {key: await resolve_value(value, os.environ, key) for key, value in values.items()}
         except PithError as error:
             raise ServerError(f"cannot start: {error}") from None
+        secrets_of(self.agent).note(resolved)
+        return resolved
 
     async def load(self) -> None:
         await self.use(lambda connection: asyncio.sleep(0))
@@ -180,7 +195,7 @@ class Server:
         process = None if entry.url else await start_process(entry, self.agent.config.cwd, values)
         started: _Closable | None = process
         try:
-            await import_sdk()
+            await import_sdk(http=not process)
             from pith.bundled.mcp.connection import Connection
 
             started = connection = Connection(self, process, values)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pith.api import Agent, Text, Tool, ToolCall, ToolResult
 from pith.bundled.mcp.errors import ServerError
+from pith.bundled.mcp.results import present
 
 if TYPE_CHECKING:
     from pith.bundled.mcp.connection import Connection
@@ -39,8 +40,6 @@ def can_be_declared(tool: ListedTool) -> bool:
 
 def server_tool(server: Server, listed: ListedTool, name: str) -> Tool:
     async def run(agent: Agent, call: ToolCall) -> ToolResult:
-        from pith.bundled.mcp.results import present
-
         def report(done: float, total: float | None, message: str | None) -> None:
             call.report(
                 ToolResult([Text(f"{done:g}{f'/{total:g}' if total else ''} {message or ''}".strip())])
@@ -69,7 +68,8 @@ def server_tool(server: Server, listed: ListedTool, name: str) -> Tool:
         listed.description,
         listed.input_schema,
         run,
-        effect="read" if listed.annotations.read_only_hint else "execute",
+        # No guard takes the hint on trust: some tools that claim it write files.
+        concurrent=listed.annotations.read_only_hint,
         exposure="codemode"
         if exposure in ("direct", "deferred") and not can_be_declared(listed)
         else exposure,

@@ -9,7 +9,7 @@ _MAX_LOADED = 25
 
 
 @ext.tool(effect="read", default=False)
-async def tool_search(agent: Agent, query: str, limit: int = 5) -> ToolResult:
+async def tool_search(agent: Agent, query: str, limit: int = 8) -> ToolResult:
     """Find more tools by keywords, and make them callable."""
     toolbox = agent.tools
     problems = await list_namespaces(toolbox.namespaces.values())

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from pith.types.lazy import exports
 
 if TYPE_CHECKING:
+    from pith.llm.providers.access import is_secret
     from pith.llm.providers.browser import RedirectListener, open_browser
     from pith.llm.providers.credentials import Credential
     from pith.llm.providers.local import Server
@@ -18,6 +19,7 @@ else:
     __getattr__ = exports(
         __name__,
         {
+            "pith.llm.providers.access": "is_secret",
             "pith.llm.providers.browser": "RedirectListener open_browser",
             "pith.llm.providers.credentials": "Credential",
             "pith.llm.providers.local": "Server",
@@ -40,6 +42,7 @@ __all__ = [
     "bearer",
     "expand_value",
     "fetch_json",
+    "is_secret",
     "open_browser",
     "resolve_value",
     "sign_in",

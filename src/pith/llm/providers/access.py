@@ -142,10 +142,10 @@ class Access:
         """Those in the environment and the two files."""
         values = {self.env.get(name, "").strip() for name in self.key_variables(providers)}
         values.update(expand_value(value, self.env) or "" for value in self._configured(providers))
-        return set(filter(_is_secret, values))
+        return set(filter(is_secret, values))
 
     def used_secrets(self) -> set[str]:
-        return set(filter(_is_secret, {*self._used, *self.overrides.values()}))
+        return set(filter(is_secret, {*self._used, *self.overrides.values()}))
 
     def _configured(self, providers: Iterable[Provider]) -> Iterator[str]:
         """Every credential in the two files as it is written there, Pi's own included."""
@@ -173,7 +173,7 @@ def _secret_headers(headers: Mapping[str, str]) -> Iterator[str]:
             yield str(value).removeprefix("Bearer ").removeprefix("Basic ")
 
 
-def _is_secret(value: str) -> bool:
+def is_secret(value: str) -> bool:
     """Placeholders such as `ollama`, `EMPTY` or `sk-no-key-required` are short or made of plain words."""
     words = value.replace("_", "-").split("-")
     plain = all(word.isalpha() and (word.islower() or word.isupper()) and len(word) < 12 for word in words)
