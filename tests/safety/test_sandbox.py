@@ -91,23 +91,24 @@ def test_git_works_but_its_hooks_and_config_cannot_change(home, shell, git):
 
 
 def test_credentials_are_hidden(home, shell):
-    for name in (".ssh/id", ".aws/credentials", ".netrc", ".config/gcloud/adc.json"):
+    for name in (".ssh/id", ".aws/credentials", ".netrc", ".config/gcloud/adc.json", ".claude/key"):
         home.write(home.path / name, "the-key")
     home.write(home.agent_dir / "auth.json", {"openai": {"type": "api_key", "key": "the-key"}})
     home.write(home.agent_dir / "skills" / "note", "a skill")
+    home.write(home.path / ".claude/skills/note", " too")
     vendors = {name: {"baseUrl": home.model.url} for name in ("anthropic", "openai", "amazon-bedrock")}
     home.write(home.agent_dir / "models.json", {"providers": {"scripted": home.model.provider, **vendors}})
     env = {"ANTHROPIC_API_KEY": "the-key", "AWS_SECRET_ACCESS_KEY": "the-key", "PLAIN": "plain"}
     count, refused, visible = shell(
         "{ env; cat /proc/*/environ; grep -rh . ~; } 2>/dev/null | grep -ac 'the-ke[y]'",
         "cat ~/.ssh/id",
-        "echo $PLAIN; cat ~/.pi/agent/skills/note",
+        "echo $PLAIN; cat ~/.pi/agent/skills/note ~/.claude/skills/note",
         arguments=["--sandbox", "--model", "scripted/model"],
         env=env,
     )
     assert count.split()[0] == "0"
     assert "is hidden" in refused
-    assert visible.split() == ["plain", "a", "skill"]
+    assert visible.split() == ["plain", "a", "skill", "too"]
 
 
 def test_hidden_folders_in_the_project_cannot_be_renamed_into_view(home, shell):

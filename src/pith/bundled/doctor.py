@@ -22,6 +22,7 @@ _PROGRAMS = {
     "git": "git: packages",
     "npm": "npm: packages",
     "rg": "faster searches",
+    "fd": "a faster find",
 }
 
 

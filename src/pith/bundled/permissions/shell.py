@@ -91,11 +91,8 @@ def _is_misread(node: Node, data: bytes) -> bool:
     if node.type == "command_substitution":
         return _text(node).startswith("`") and bool(re.search(r"[\\`]", _text(node)[1:-1]))
     if node.type == "heredoc_body":
-        start = (
-            next(child for child in node.parent.children if child.type == "heredoc_start")
-            if node.parent
-            else node
-        )
+        siblings = node.parent.children if node.parent else []
+        start = next((child for child in siblings if child.type == "heredoc_start"), node)
         if re.search(r"""['"\\]""", _text(start)):
             return False
         found = [_text(child) for child in node.named_children if child.type in _SUBSTITUTIONS]

@@ -36,6 +36,9 @@ class Layout:
         agent_dir = self._real(self._agent.config.agent_dir)
         for name in places.SHARED_IN_AGENT_DIR.split():
             paths.setdefault(os.path.join(agent_dir, name), "read")
+        for path in map(self._real, places.OTHER_AGENTS_SKILLS):
+            if policy.access(path) == "none":
+                paths.setdefault(path, "read")
         # These may be links into a folder of dotfiles.
         for name in ("auth.json", "models.json", "mcp.json", "mcp-auth.json"):
             paths[self._real(os.path.join(agent_dir, name))] = "none"

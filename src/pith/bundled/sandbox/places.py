@@ -21,7 +21,8 @@ _CREDENTIAL_VARIABLES = """
 _SERVICES = "user dbus secrets credentials docker.sock containerd podman"
 _SECRET_NAME = r"(?i)(^|_)(API_?KEY|ACCESS_KEY|PRIVATE_KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)"
 # What the model is sent to in the agent folder. The rest holds keys, sessions and copies of other projects.
-SHARED_IN_AGENT_DIR = "AGENTS.md CLAUDE.md bin extensions git npm prompts skills themes pith/logs"
+SHARED_IN_AGENT_DIR = "AGENTS.md CLAUDE.md bin extensions git npm prompts skills themes pith/logs pith/pypi"
+OTHER_AGENTS_SKILLS = ("~/.claude/skills", "~/.codex/skills")
 _MAX_FOLDERS_SEARCHED = 3000
 
 
