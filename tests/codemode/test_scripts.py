@@ -171,6 +171,26 @@ def test_limits(home, code, cause):
     assert after == "1"
 
 
+def test_a_script_cannot_fill_the_hosts_memory(home):
+    home.write("page", "a line of text\n" * 2000)
+    asking, deaf = script(
+        home,
+        'const path = "x".repeat(4e6); await Promise.all([...Array(99)].map(() => tools.read({path})))',
+        '// @options: {"timeout_ms": 2000}\nfor (let n = 999; n--; ) tools.read({path: "page"}); for (;;);',
+    )
+    assert "out of memory" in asking
+    assert "Timed out" in deaf
+    assert sum(map(int, re.findall(r"read \((\d+)\)", deaf))) < 200
+
+
+def test_calls_that_wait_their_turn_never_start_once_the_script_has_ended(home):
+    code = """for (let n = 0; n < 64; n++) tools.bash({command: "sleep 600"});
+      for (let n = 0; n < 30000; n++) tools.write({path: "late", content: ""});
+      throw new Error("over")"""
+    assert "write" not in script(home, code)[0]
+    assert not (home.project / "late").exists()
+
+
 def test_computing_is_limited_by_default(home):
     shorter = "from pith.api import Extension\nfrom pith.bundled.codemode import script\n"
     extension = home.write(home.path / "short.py", shorter + "script._CPU_SECONDS = 0.3\next = Extension()")

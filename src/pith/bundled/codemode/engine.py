@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.machinery import PathFinder
 from typing import Any
 
@@ -60,9 +60,12 @@ class Engine:
         self._child = child
         self._cpu_seconds = cpu_seconds
 
-    def send(self, message: dict[str, Any]) -> None:
+    async def send(self, message: dict[str, Any]) -> None:
+        """Waits while the script is too busy to read, so that answers do not pile up here."""
         if not self._child.stdin.is_closing():
             self._child.stdin.write(encode(message) + b"\n")
+            with suppress(ConnectionError):  # `receive` says why it died
+                await self._child.stdin.drain()
 
     async def receive(self) -> Report:
         try:

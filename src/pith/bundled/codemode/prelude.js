@@ -17,8 +17,11 @@
   const ask = (type, name, args) =>
     new Promise((resolve, reject) => {
       const id = ++lastId;
-      send({ type, id, name, args });
-      waiting.set(id, { resolve, reject, error: new Error() }); // made here, for the caller's line number
+      const line = stringify({ type, id, name, args });
+      // The error is made here for the caller's line number. The line is kept so that what the host
+      // holds for the script counts against the script's memory.
+      waiting.set(id, { resolve, reject, error: new Error(), line });
+      write(line);
     });
 
   const plain = (_, value) => {

@@ -82,8 +82,8 @@ class _Script:
         self._agent = agent
         self._call = call
         self._lookup = Lookup(agent)
-        self._slots = asyncio.Semaphore(_CALLS_AT_ONCE)
-        self._serving: set[asyncio.Task[None]] = set()
+        self._requests: asyncio.Queue[Request] = asyncio.Queue()
+        self._ended = False
         self.output = Output()
         self.calls_made: Counter[str] = Counter()
 
@@ -96,7 +96,7 @@ class _Script:
                     if re.search(_LISTS_TOOLS, code):
                         await list_namespaces(list(toolbox.namespaces.values()))
                     tools = [entry(tool) for tool in callable_tools(toolbox)]
-                    engine.send({"code": code, "tools": tools, "values": _stored_values(self._agent)})
+                    await engine.send({"code": code, "tools": tools, "values": _stored_values(self._agent)})
                     return await self._follow(engine)
         except TimeoutError:
             return End(
@@ -104,33 +104,36 @@ class _Script:
             )
         except PithError as error:
             return End(str(error))
-        finally:
-            for task in self._serving:
-                task.cancel()
-            await asyncio.gather(*self._serving, return_exceptions=True)
 
     async def _follow(self, engine: Engine) -> End:
-        while not isinstance(report := await engine.receive(), End):
-            if not isinstance(report, Request):
-                self.output.add(report)
-            elif len(self._serving) >= _MAX_WAITING:
-                raise ToolError(f"The script has {_MAX_WAITING} calls waiting. Await them.")
-            else:
-                task = asyncio.create_task(self._serve(engine, report))
-                self._serving.add(task)
-                task.add_done_callback(self._serving.discard)
-        return report
-
-    async def _serve(self, engine: Engine, request: Request) -> None:
+        servers = [asyncio.create_task(self._serve(engine)) for _ in range(_CALLS_AT_ONCE)]
         try:
-            async with self._slots:
+            while not isinstance(report := await engine.receive(), End):
+                if not isinstance(report, Request):
+                    self.output.add(report)
+                elif self._requests.qsize() >= _MAX_WAITING:
+                    raise ToolError(f"The script has {_MAX_WAITING} calls waiting. Await them.")
+                else:
+                    self._requests.put_nowait(report)
+            return report
+        finally:
+            self._ended = True
+            for task in servers:
+                task.cancel()
+            await asyncio.gather(*servers, return_exceptions=True)
+
+    async def _serve(self, engine: Engine) -> None:
+        while not self._ended:  # A tool may swallow its cancellation.
+            request = await self._requests.get()
+            try:
                 if isinstance(request, Call):
                     value = await self._call_tool(request.name, request.args[0])
                 else:
                     value = await self._lookup.answer(request.name, request.args)
-            engine.send({"id": request.id, "value": value})
-        except Exception as error:
-            engine.send({"id": request.id, "error": explain(error)})
+                await engine.send({"id": request.id, "value": value})
+            except Exception as error:
+                await engine.send({"id": request.id, "error": explain(error)})
+            await asyncio.sleep(0)  # Calls that fail at once must not keep Escape waiting.
 
     async def _call_tool(self, spelling: str, arguments: Any) -> Any:
         name = await self._lookup.resolve(spelling)
