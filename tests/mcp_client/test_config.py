@@ -51,6 +51,7 @@ def test_faulty_entries_are_named_and_skipped(home, odd):
         typed={"command": "x", "args": "-y"},
         level={"command": "x", "exposure": "shown"},
         plain={"url": "http://plain.invalid/mcp", "enabled": False, "auth": {"provider": "scripted"}},
+        varied={"url": "https://${HOST}/mcp", "enabled": False},
         restricted=odd.entry(),
         **{"a b": {"command": "x"}, "a-b": odd.entry(enabled=False), "a_b": odd.entry()},
     )
@@ -58,7 +59,8 @@ def test_faulty_entries_are_named_and_skipped(home, odd):
     home.write(".pi/mcp.json", {"mcpServers": project})
     found = listed(home, "--approve")
     assert [server["name"] for server in found["servers"]] == ["good", "a-b"]
-    causes = ["SSE", "either a command or a url", "typed.args must be a list", '"shown"', "https", '"a b"']
+    causes = ["SSE", "either a command or a url", "typed.args must be a list", '"shown"', "https"]
+    causes += ["varied needs a url of the form", '"a b"']
     causes += ['counts as "a-b"', "restricted.enabled must be true or false", "thief cannot set auth"]
     for cause, error in zip(causes, found["errors"], strict=True):
         assert cause in error

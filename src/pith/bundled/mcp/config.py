@@ -16,6 +16,7 @@ Written = Literal["codemode", "deferred", "direct", "hidden", "codemode-deferred
 EXPOSURES: tuple[Exposure, ...] = ("direct", "codemode", "deferred", "hidden")  # widest first
 STATELESS = "2026-07-28"
 _OVERRIDABLE = {"enabled": "enabled", "exposure": "exposure", "toolExposure": "tool_exposure"}
+_URL = r"https?://([^/@]*@)?([\w.-]+|\[[\w:.]+\])(:\d+)?([/?#]|$)"
 _LOOPBACK = r"http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)"
 
 
@@ -179,8 +180,8 @@ def _fault(entry: Entry, scope: Scope) -> str | None:
         return "needs either a command or a url"
     if entry.type and (entry.type == "stdio") != bool(entry.command):
         return f'has the type "{entry.type}" but a {"url" if entry.url else "command"}'
-    if entry.url and not entry.url.startswith(("http://", "https://")):
-        return "needs a url that starts with http:// or https://"
+    if entry.url and not re.match(_URL, entry.url):
+        return "needs a url of the form https://host/path, without variables in its host"
     if entry.auth and scope != "global":
         return "cannot set auth: only your own mcp.json may send a provider's credential to a server"
     if entry.auth and not is_secure(entry.url):
