@@ -15,6 +15,7 @@ FINDINGS = [
     ("errors", b'\n{"retryDelay":"%bs"}' % (b"9" * 400)),
     ("errors", b"\n" + b"[" * 600 + b"]" * 600),
     ("shell", b"t<<b"),
+    ("shell", b'"my"\\ file'),
     ("settings", b"\x1e"),
 ]
 

@@ -87,7 +87,7 @@ def _is_misread(node: Node, data: bytes) -> bool:
             data[a.end_byte : b.start_byte + 1]
             for a, b in zip(node.children, node.children[1:], strict=False)
         )
-        return any(b"\n" in gap.replace(b"\\\n", b"") for gap in gaps)
+        return any(re.search(rb"\n|\\[ \t]", gap.replace(b"\\\n", b"")) for gap in gaps)
     if node.type == "command_substitution":
         return _text(node).startswith("`") and bool(re.search(r"[\\`]", _text(node)[1:-1]))
     if node.type == "heredoc_body":
