@@ -55,6 +55,8 @@ class Agent(ModelChoice):
     tools: Toolbox
     commands: CommandTable
     extensions: Extensions
+    auto_retry: bool
+    auto_compaction: bool
     inventory: dict[str, list[str]]  # what extensions have loaded, by heading, for the terminal to list
 
     def __init__(
@@ -73,12 +75,13 @@ class Agent(ModelChoice):
         self.flags = {} if flags is None else flags
         self.parent = parent
         self.extra_dirs: list[str] = parent.extra_dirs if parent else list(self.flags.get("add_dir") or ())
-        self.auto_retry: bool = parent.auto_retry if parent else settings.retry.enabled
-        self.auto_compaction: bool = parent.auto_compaction if parent else settings.compaction.enabled
+        self.loaded = False  # without all its extensions, guards among them, it starts no run
         self.spent = 0.0  # dollars since this agent was opened, its children included
         self.hooks = Hooks(self)
         self.queues = Queues(self.hooks.emit)
-        self.queues.modes.update({"steer": settings.steering_mode, "followUp": settings.follow_up_mode})
+        self._follow_settings()
+        if parent:
+            self.auto_retry, self.auto_compaction = parent.auto_retry, parent.auto_compaction
         self.client = Client(
             models.authenticate, idle_timeout=settings.idle_timeout, proxy=settings.http_proxy
         )
@@ -88,6 +91,11 @@ class Agent(ModelChoice):
         self._states: dict[Callable[..., Any], Any] = {}
 
     # Life cycle
+
+    def _follow_settings(self) -> None:
+        settings = self.config.settings
+        self.auto_retry, self.auto_compaction = settings.retry.enabled, settings.compaction.enabled
+        self.queues.modes.update({"steer": settings.steering_mode, "followUp": settings.follow_up_mode})
 
     def load(self) -> None:
         """Load the extensions. `start` follows, once there is a model."""
@@ -106,6 +114,7 @@ class Agent(ModelChoice):
         self.inventory = {}
         self.extensions = Extensions(self, self._sources(self))
         self.extensions.load_wanted()
+        self.loaded = True
 
     async def start(self, reason: events.StartReason = "startup") -> None:
         await self.hooks.announce(events.SessionStart(reason))
@@ -120,7 +129,10 @@ class Agent(ModelChoice):
         """Read the settings, models and extensions again, keeping the conversation."""
 
         async def work() -> None:
+            before = self.config.settings
             self.config.reload()
+            if self.config.settings != before:
+                self._follow_settings()
             self.models.reload()
             await self._unload()
             self.load()
@@ -140,6 +152,7 @@ class Agent(ModelChoice):
     async def _unload(self) -> None:
         await self.hooks.announce(events.Shutdown())
         await self.hooks.drain(_OBSERVER_GRACE_SECONDS)
+        self.loaded = False
         self.hooks.clear()
         self._states.clear()
         if not self.parent and hasattr(self, "workspace"):
@@ -343,4 +356,5 @@ class Agent(ModelChoice):
         self.session = session
         if config is not self.config:
             self.config = config
+            self._follow_settings()
             self.load()

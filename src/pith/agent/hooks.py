@@ -113,6 +113,10 @@ class Hooks:
         if started := self._observing - earlier:
             await asyncio.wait(started)
 
+    def detach_observer(self) -> None:
+        """`drain` must not wait for the calling observer, which is about to wait for a reload or a move."""
+        self._observing -= {asyncio.current_task()}
+
     async def drain(self, seconds: float) -> None:
         """Let observers that are still running finish, and cancel those that take longer."""
         if running := self._observing - {asyncio.current_task()}:

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING
 from pith.agent.exchange import Exchange
 from pith.agent.operations import ModelRequest, Run, Turn
 from pith.agent.toolbox import ABORTED
+from pith.types.errors import PithError
 from pith.types.events import AgentEnd, AgentStart, MessageEnd, MessageStart, TurnEnd, TurnStart
 from pith.types.messages import AssistantMessage, Message, Text, ToolResultMessage, ToolUse
 
 if TYPE_CHECKING:
     from pith.agent.agent import Agent
 
+_ORDER_SECONDS = 0.25
 _CUT_OFF = "Not run: the reply hit the output limit, so the arguments may be cut off. Send less at once."
 _NOT_RUN = "Not run: the run was stopped first."
 _INTERRUPTED = "Interrupted: the program stopped before this call had a result. It may or may not have run."
@@ -29,15 +31,16 @@ class Loop:
         self._recorded: set[str] = set()
         self._sections: dict[str, str] | None = None
         self._results: list[ToolResultMessage] = []
-        self.aside: list[
-            Message
-        ] = []  # added by others, and held back so as not to part a call from its result
+        self.aside: list[Message] = []  # added by others, and held so as not to part a call from its result
+        self.calls: list[asyncio.Task[ToolResultMessage]] = []  # the model's calls that are under way
         self.reply: AssistantMessage | None = None
 
     async def run(self, messages: Sequence[Message]) -> None:
         agent = self._agent
         agent.hooks.emit(AgentStart())
         try:
+            if not agent.loaded:
+                raise PithError("The last reload did not finish. Mend what it reported, and /reload again")
             agent.session.refresh()
             answer_interrupted(agent)
             agent.record_model()
@@ -71,6 +74,9 @@ class Loop:
             self._deliver()
             request = ModelRequest(agent.require_model(), agent.session.context.messages, agent.options())
             await self._answer(await exchange.run(request))
+        except asyncio.CancelledError:
+            self.aside[:0] = self._incoming  # The prompt is kept even if it was not yet delivered.
+            raise
         finally:
             if exchange.last:
                 self.reply = exchange.last
@@ -104,8 +110,9 @@ class Loop:
                 for group in self._groups(uses):
                     await self._answer_together(group)
         finally:
-            for use in uses[len(self._results) :]:
-                self._record_result(_refusal(use, _CUT_OFF if reply.stop_reason == "length" else _NOT_RUN))
+            self._refuse_rest(uses, _CUT_OFF if reply.stop_reason == "length" else _NOT_RUN)
+            places = {use.id: place for place, use in enumerate(uses)}
+            self._results.sort(key=lambda result: places[result.tool_call_id])
 
     def _groups(self, uses: list[ToolUse]) -> Iterator[list[ToolUse]]:
         """Calls that change things go one by one, in order; those between them run side by side."""
@@ -120,20 +127,34 @@ class Loop:
             yield group
 
     async def _answer_together(self, uses: list[ToolUse]) -> None:
-        tasks = {use.id: asyncio.create_task(self._agent.tools.answer(use)) for use in uses}
-        first = len(self._results)
+        """Results are stored in order, but a slow call holds back no other: a crash would lose those."""
+        self.calls = [asyncio.create_task(self._agent.tools.answer(use)) for use in uses]
         try:
-            for task in tasks.values():
-                await asyncio.wait([task])
-                self._record_result(task.result())
+            await asyncio.wait(self.calls, timeout=_ORDER_SECONDS)
+            while self._record_finished():
+                await asyncio.wait(self.calls, return_when=asyncio.FIRST_COMPLETED)
         except BaseException:
-            for task in tasks.values():
+            for task in self.calls:
                 task.cancel()
-            await asyncio.wait(tasks.values())
-            for use in uses[len(self._results) - first :]:
-                task = tasks[use.id]
-                self._record_result(_refusal(use, ABORTED) if task.cancelled() else task.result())
+            if self.calls:
+                await asyncio.wait(self.calls)
+            self._record_finished()
+            self._refuse_rest(uses, ABORTED)
             raise
+
+    def _record_finished(self) -> bool:
+        """Returns whether any call is still running."""
+        for task in [task for task in self.calls if task.done()]:
+            self.calls.remove(task)
+            if not task.cancelled():
+                self._record_result(task.result())
+        return bool(self.calls)
+
+    def _refuse_rest(self, uses: list[ToolUse], reason: str) -> None:
+        answered = {result.tool_call_id for result in self._results}
+        for use in uses:
+            if use.id not in answered:
+                self._record_result(_refusal(use, reason))
 
     def _record_result(self, result: ToolResultMessage) -> None:
         self._results.append(result)

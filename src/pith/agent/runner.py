@@ -52,9 +52,16 @@ class Runner:
     async def exclusive(self, work: Coroutine[Any, Any, T]) -> T:
         if self._task is asyncio.current_task():
             return await work
-        while self.busy:
-            await self.abort()
-        task = self._take(work, self._release)
+        try:
+            if self.loop and asyncio.current_task() in self.loop.calls:
+                raise PithError("A tool cannot end the run that called it: do this on AgentSettled")
+            self._agent.hooks.detach_observer()
+            while self.busy:
+                await self.abort()
+        except BaseException:
+            work.close()
+            raise
+        task = self._take(work, self._end_exclusive)
         try:
             return await task
         except asyncio.CancelledError:
@@ -88,13 +95,22 @@ class Runner:
     def _settle(self, task: asyncio.Task[None], loop: Loop) -> None:
         error = None if task.cancelled() else task.exception()
         self.loop, self.outcome = None, Outcome(loop.reply, task.cancelled(), error)
-        self._release(task)
+        self._release(go_on=not (error or _aborted(task)))
         if not self.busy:
             self._agent.hooks.emit(AgentSettled(task.cancelled(), explain(error) if error else None))
 
-    def _release(self, task: asyncio.Task[Any]) -> None:
+    def _end_exclusive(self, task: asyncio.Task[Any]) -> None:
+        if _aborted(task):
+            self.outcome = Outcome(aborted=True)
+        self._release(go_on=not _aborted(task))
+
+    def _release(self, *, go_on: bool) -> None:
         self._task = None
-        if self._agent.queues and not (task.cancelling() or task.cancelled() or task.exception()):
+        if go_on and self._agent.queues:
             self.start()
         else:
             self._idle.set()
+
+
+def _aborted(task: asyncio.Task[Any]) -> bool:
+    return task.cancelled() or task.cancelling() > 0
