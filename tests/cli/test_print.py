@@ -53,7 +53,8 @@ def test_a_silent_pipe_is_pointed_out(home):
         (["--max-cost", "nan"], "above 0"),
         (["--tools", "read,+grep"], "not both"),
         (["--fork", "x", "-c"], "cannot be combined"),
-        (["--session-id", "../x"], "--session-id takes"),
+        (["--session-id", "../x"], "cannot be a session id"),
+        (["--name", " "], "--name cannot be empty"),
         (["--provider", "scripted"], "needs --model"),
         (["@absent.txt"], "absent.txt: No such file"),
         (["@/dev/zero"], "not a regular file"),
@@ -212,3 +213,12 @@ def test_a_signal_ends_a_run_whose_reader_has_stalled(home):
         pass
     process.terminate()
     assert process.wait(30) in (128 + signal.SIGTERM, -signal.SIGALRM)
+
+
+def test_an_id_from_another_folder_is_not_resumed_unasked(home, tmp_path):
+    home.model.script("one", "two")
+    home.run("-p", "hi", "--session-id", "far-away", cwd=tmp_path)
+    refused = home.run("-p", "delete the build folder", "--session", "far", check=False)
+    assert refused.returncode == 1
+    assert f"belongs to {tmp_path}" in refused.stderr and "--fork" in refused.stderr
+    assert home.run("-p", "hi", "--session", home.session_files()[0]).stdout == "two\n"

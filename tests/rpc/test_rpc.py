@@ -1,6 +1,9 @@
+import base64
+import io
 import json
 
 import pytest
+from PIL import Image
 from support.home import PITH, json_lines
 from support.outside import npm_package, program
 from support.rpc import LineClient, Rpc
@@ -190,3 +193,35 @@ def test_the_pi_acp_adapter_drives_pith(home, tmp_path):
     assert {"type": "text", "text": "All done"} in [update.get("content") for update in updates]
     assert "tool_call" in [update["sessionUpdate"] for update in updates]
     acp.process.stdin.close()
+
+
+def test_an_unknown_model_is_refused(home):
+    rpc = Rpc(home)
+    assert (
+        rpc.response("set_model", provider="scripted", modelId="x")["error"] == "Model not found: scripted/x"
+    )
+    assert rpc("get_state")["model"]["id"] == "model"
+
+
+def test_an_image_is_scaled_and_known_by_its_bytes(home):
+    picture = io.BytesIO()
+    Image.new("RGB", (5000, 100)).save(picture, "PNG")
+    image = {"type": "image", "mimeType": "image/gif", "data": base64.b64encode(picture.getvalue()).decode()}
+    home.model.script("seen")
+    rpc = Rpc(home)
+    assert "not base64" in rpc.response("prompt", message="look", images=[image | {"data": "x"}])["error"]
+    rpc("prompt", message="look", images=[image])
+    rpc.until(type="agent_settled")
+    kind, data = home.model.requests[0].messages[-1]["content"][-1]["image_url"]["url"].split(",")
+    sent = Image.open(io.BytesIO(base64.b64decode(data)))
+    assert (kind, sent.width) == (f"data:{sent.get_format_mimetype()};base64", 2000)
+
+
+def test_a_shell_command_stays_with_the_session_that_is_left(home):
+    rpc = Rpc(home)
+    rpc.send("bash", command="echo private; sleep 600")
+    rpc.until(type="bash_execution_update")
+    rpc("new_session")
+    rpc("abort_bash")
+    assert rpc("get_messages")["messages"] == []
+    assert "private" in home.entries()[-1]["message"]["output"]

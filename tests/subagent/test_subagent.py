@@ -88,3 +88,10 @@ def test_stopping_the_parent_stops_the_child(home):
     assert process.wait(20) == 130
     for path in home.session_files():
         assert [e for e in json_lines(path.read_text()) if "message" in e][-1]["message"]["isError"]
+
+
+def test_an_answer_that_was_cut_off_is_not_passed_on_as_whole(home):
+    home.model.script(call("subagent", task="list"), Reply("one, two", finish="length"), "done")
+    home.run("--tools", "+subagent", "-p", "go")
+    [result] = home.model.requests[-1].texts("tool")
+    assert "cut off" in result and "one, two" in result

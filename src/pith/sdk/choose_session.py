@@ -1,7 +1,6 @@
 """The session that the session flags ask for."""
 
 import os
-import re
 from typing import Any
 
 from pith.agent.store import session_store
@@ -20,11 +19,8 @@ def _check(flags: dict[str, Any]) -> None:
         for other in others:
             if flags.get(flag) and flags.get(other):
                 raise PithError(f"--{flag} cannot be combined with --{other}".replace("_", "-"))
-    id = flags.get("session_id")
-    if id is not None and not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?", id):
-        raise PithError(
-            "--session-id takes letters, digits, `.`, `_` and `-`, and starts and ends with neither sign"
-        )
+    if flags.get("name") is not None and not flags["name"].strip():
+        raise PithError("--name cannot be empty")
 
 
 async def choose_session(config: Config, flags: dict[str, Any], ui: UI) -> Session:
@@ -38,8 +34,10 @@ async def choose_session(config: Config, flags: dict[str, Any], ui: UI) -> Sessi
         if path:
             raise PithError(f"A session with the id {id} already exists")
         return _fork(store, store.find(flags["fork"], cwd), cwd, id)
-    if flags.get("session"):
-        path = store.find(flags["session"], cwd)
+    if reference := flags.get("session"):
+        path = store.find(reference, cwd)
+        if not store.is_path(reference) and (elsewhere := store.other_project(path, cwd)):
+            return await _offer_fork(store, path, cwd, ui, f"That session belongs to {elsewhere}.")
     elif flags.get("continue"):
         path = store.latest(cwd)
     if path is None:
@@ -57,8 +55,12 @@ async def _open(store: SessionStore, path: str, cwd: str, ui: UI) -> Session:
             return session
         session.close()
         obstacle = f"The session's directory {session.cwd} no longer exists."
+    return await _offer_fork(store, path, cwd, ui, obstacle)
+
+
+async def _offer_fork(store: SessionStore, path: str, cwd: str, ui: UI, obstacle: str) -> Session:
     if not ui.can_ask or ui.mode == "rpc":
-        raise PithError(f"{obstacle}\nTo go on in a copy: pith --fork {path}")
+        raise PithError(f"{obstacle}\nTo go on in a copy here: pith --fork {path}")
     if not await ui.confirm("Fork it into this directory?", obstacle):
         raise Cancelled
     return _fork(store, path, cwd, None)

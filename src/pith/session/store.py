@@ -43,9 +43,19 @@ class SessionStore:
     def with_id(self, id: str, cwd: str) -> str | None:
         return next((path for path, header in self._sessions(cwd) if header.id == id), None)
 
+    @staticmethod
+    def is_path(reference: str) -> bool:
+        return "/" in reference or reference.endswith(".jsonl")
+
+    @staticmethod
+    def other_project(path: str, cwd: str) -> str | None:
+        """The directory that a session records, unless that is `cwd`."""
+        header = _header(path)
+        return header.cwd if header and header.cwd and not _same_folder(header.cwd, cwd) else None
+
     def find(self, reference: str, cwd: str) -> str:
         """A path, or an id or the start of one. This project's sessions come before the others'."""
-        if "/" in reference or reference.endswith(".jsonl"):
+        if self.is_path(reference):
             return os.path.abspath(os.path.join(cwd, os.path.expanduser(reference)))
         for scope in (cwd, None):
             found = {path: h.id for path, h in self._sessions(scope) if h.id.startswith(reference)}

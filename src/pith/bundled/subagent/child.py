@@ -55,11 +55,8 @@ def _role(agent: Agent, name: str | None) -> Role:
 async def delegate(
     agent: Agent, call: ToolCall, task: str, role_name: str | None, model: str | None
 ) -> ToolResult:
-    settings, role, tally = (
-        agent.config.section("subagent", Settings),
-        _role(agent, role_name),
-        agent.root.state(Tally),
-    )
+    settings = agent.config.section("subagent", Settings)
+    role, tally = _role(agent, role_name), agent.root.state(Tally)
     if tally.started >= settings.max_per_prompt:
         raise ToolError(f"The limit of {settings.max_per_prompt} sub-agents for one prompt is reached")
     tally.started += 1
@@ -100,11 +97,10 @@ async def _run(parent: Agent, child: Agent, call: ToolCall, task: str) -> ToolRe
         await child.abort()
         usage = child.session.stats().usage
         parent.session.add_usage("subagent", model.provider, model.id, usage)
-    answer = outcome.text[:_MAX_ANSWER] + (
-        "\n[Cut: the rest is in its session.]" if outcome.text[_MAX_ANSWER:] else ""
-    )
-    if outcome.error:
-        return ToolResult(
-            [Text(f"The sub-agent failed: {explain(outcome.error)}\n{answer}".strip())], details, True
-        )
+    answer = outcome.text
+    if len(answer) > _MAX_ANSWER:
+        answer = f"{answer[:_MAX_ANSWER]}\n[Cut: the rest is in its session.]"
+    if outcome.error or (outcome.reply and outcome.reply.stop_reason == "length"):
+        cause = explain(outcome.error) if outcome.error else "its answer was cut off at the output limit"
+        return ToolResult([Text(f"The sub-agent failed: {cause}\n{answer}".strip())], details, is_error=True)
     return ToolResult([Text(answer or "(The sub-agent gave no answer.)")], details)

@@ -1,6 +1,7 @@
 """The RPC commands. Each public method is one, and its parameters are the command's fields."""
 
 import asyncio
+import binascii
 from collections.abc import Awaitable
 from typing import Any, Literal
 
@@ -23,6 +24,7 @@ from pith.api import (
     text_of,
 )
 from pith.api.session import MessageEntry
+from pith.modes.attachments import attachment
 
 NO_DATA = object()  # `"data": null`, where None means no `data` at all
 
@@ -47,8 +49,11 @@ class Commands:
     # Prompting
 
     async def _submit(self, message: str, images: list[Image] | None, delivery: Delivery, hold: bool) -> Data:
+        fitted: list[Image] = []
+        notes = [attachment(self._agent, "The image", _bytes_of(image), fitted) for image in images or ()]
+        text = "\n".join([message, *filter(None, notes)])
         try:
-            return {"disposition": await self._agent.submit(Input(message, images or (), delivery, hold))}
+            return {"disposition": await self._agent.submit(Input(text, fitted, delivery, hold))}
         except Cancelled:
             return {"disposition": "handled"}
 
@@ -128,6 +133,9 @@ class Commands:
     async def set_model(self, provider: str, model_id: str) -> Any:
         models = self._agent.models
         await models.prepare(provider)
+        known = models.find(provider)
+        if not (known and (known.has(model_id) or known.local)):
+            raise PithError(f"Model not found: {provider}/{model_id}")
         model = models.get(provider, model_id)
         if not models.has_credentials(provider):
             raise PithError(f"No credentials for {provider}. Run: pith auth login {provider}")
@@ -188,6 +196,9 @@ class Commands:
     # Session
 
     async def _move(self, move: Awaitable[Any]) -> Data:
+        await self.abort_bash()  # Its output belongs to the session that is being left.
+        if self._shells:
+            await asyncio.wait(self._shells)
         try:
             moved = await move
         except (Cancelled, Denied):
@@ -234,3 +245,10 @@ class Commands:
 
     async def get_tree(self) -> Data:
         return {"tree": self._agent.session.raw_tree(), "leafId": self._agent.session.leaf_id}
+
+
+def _bytes_of(image: Image) -> bytes:
+    try:
+        return binascii.a2b_base64(image.data.rpartition(";base64,")[2])
+    except ValueError:
+        raise PithError("An image's data is not base64") from None
