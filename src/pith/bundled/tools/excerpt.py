@@ -8,7 +8,7 @@ from pith.api.workspace import create_log
 from pith.bundled.tools.limits import MAX_BYTES, MAX_LINES, count_lines, format_size, size_of, truncation
 from pith.bundled.tools.recording import Recording
 
-_FOR_SCRIPTS = 512 * 1024  # characters of each end
+_FOR_SCRIPTS = 512 * 1024  # bytes of each end
 _NOTE_ROOM = 500  # bytes, and a few lines, are left for the notes
 
 
@@ -19,10 +19,11 @@ class Excerpt:
         self._log: BinaryIO | None = None
         self._data_dir = data_dir
         self._lost = recording.lost
-        self._head = self._tail = ""  # the tail is the end of what follows the head
-        self._characters = self._bytes = self._newlines = 0
+        # In UTF-8, since one emoji makes a `str` four times as large. The tail ends what follows the head.
+        self._head, self._tail = bytearray(), bytearray()
+        self._bytes = self._newlines = 0
         for text in recording.texts():
-            self._add(text)
+            self._add(text.encode())
         if self._log:
             with suppress(OSError):
                 self._log.close()
@@ -33,16 +34,15 @@ class Excerpt:
 
     @property
     def _lines(self) -> int:
-        return self._newlines + ((self._tail or self._head)[-1:] not in ("", "\n"))
+        return self._newlines + ((self._tail or self._head)[-1:] not in (b"", b"\n"))
 
     def for_model(self) -> tuple[str, dict[str, Any] | None]:
         """The text, and the result's details."""
         if not self.truncated:
-            return self._head, None
+            return self._head.decode(), None
         head = _first_lines(self._head, MAX_LINES // 5, MAX_BYTES // 5)
-        tail = last_lines(
-            self._head + self._tail, MAX_LINES - count_lines(head) - 8, MAX_BYTES - size_of(head) - _NOTE_ROOM
-        )
+        ending = (self._head[-2 * MAX_BYTES :] + self._tail)[-2 * MAX_BYTES :].decode(errors="ignore")
+        tail = last_lines(ending, MAX_LINES - count_lines(head) - 8, MAX_BYTES - size_of(head) - _NOTE_ROOM)
         total = self._bytes + self._lost
         lines = None if self._lost else self._lines
         omitted = format_size(total - size_of(head + tail))
@@ -59,27 +59,27 @@ class Excerpt:
         return text, details | saved
 
     def for_scripts(self) -> dict[str, Any]:
-        if self._characters <= 2 * _FOR_SCRIPTS and not self._lost:
-            return {"output": self._head + self._tail, "truncated": False}
+        if self._bytes <= 2 * _FOR_SCRIPTS and not self._lost:
+            return {"output": (self._head + self._tail).decode(), "truncated": False}
         saved = (
             {"full_output_path": self.log_path} if self.log_path else {"full_output_error": self._log_error}
         )
-        return {"output": f"{self._head}\n[... omitted ...]\n{self._tail}", "truncated": True, **saved}
+        output = b"\n[... omitted ...]\n".join((self._head, self._tail)).decode(errors="ignore")
+        return {"output": output, "truncated": True, **saved}
 
-    def _add(self, text: str) -> None:
-        data = text.encode()
-        self._characters += len(text)
+    def _add(self, data: bytes) -> None:
         self._bytes += len(data)
         self._newlines += data.count(b"\n")
-        earlier, room = self._head, _FOR_SCRIPTS - len(self._head)
-        self._head += text[:room]
-        self._tail = (self._tail + text[room:])[-_FOR_SCRIPTS:]
+        earlier, room = len(self._head), _FOR_SCRIPTS - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        del self._tail[:-_FOR_SCRIPTS]
         if self._log_error or not self.truncated:
             return
         try:
             if self._log is None:
                 self._log = create_log(self._data_dir)
-                self._log.write(earlier.encode())
+                self._log.write(self._head[:earlier])
             self._log.write(data)
             self._log.flush()
             self.log_path = self._log.name
@@ -87,9 +87,8 @@ class Excerpt:
             self.log_path, self._log_error = None, explain(error)
 
 
-def _first_lines(text: str, lines: int, size: int) -> str:
-    text = text[:size].encode()[:size].decode(errors="ignore")
-    *whole, rest = text.split("\n", lines)
+def _first_lines(data: bytearray, lines: int, size: int) -> str:
+    *whole, rest = data[:size].decode(errors="ignore").split("\n", lines)
     return "\n".join(whole) + "\n" if whole else rest
 
 
