@@ -6,10 +6,21 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
-from benchmarks import headless, terminal  # noqa: F401  (they register their workloads)
+from benchmarks.page import HEADING, Table
 from benchmarks.stage import ROOT, TOOLS, WORKLOADS, Program, Stage, Workload
+
+_MAIN = ("headless", "terminal")
+_WIDE = ("starting", "apis", "tools", "sessions", "embedding", "mcp", "overheads")
+
+
+def register(modules: tuple[str, ...]) -> list[str]:
+    """The names of all workloads so far."""
+    for module in modules:
+        import_module(f"benchmarks.{module}")
+    return list(WORKLOADS)
 
 
 def install_pith(folder: Path) -> str:
@@ -22,6 +33,7 @@ def install_pith(folder: Path) -> str:
 
 
 def measure(workload: Workload, programs: list[Program], runs: int, scale: float) -> list[dict[str, float]]:
+    programs = programs[1:] if workload.alone else programs
     samples: dict[str, list[dict[str, float]]] = {program.name: [] for program in programs}
     for _ in range(runs):
         for program in programs:
@@ -33,10 +45,12 @@ def measure(workload: Workload, programs: list[Program], runs: int, scale: float
 
 
 def main() -> int:
+    usual, everything = register(_MAIN), register(_WIDE)
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"workloads to run, of: {' '.join(WORKLOADS)}")
+    parser.add_argument("names", nargs="*", default=usual, help=f"all, or some of: {' '.join(everything)}")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--scale", type=float, default=1, help="multiply the workloads' sizes")
+    parser.add_argument("--save", action="store_true", help="put the results in docs/performance.md")
     parser.add_argument(
         "--pith",
         type=os.path.abspath,
@@ -44,37 +58,29 @@ def main() -> int:
     )
     parser.add_argument("--pi", type=os.path.abspath, default=str(TOOLS / "bin/pi"))
     options = parser.parse_args()
-    if unknown := set(options.names) - set(WORKLOADS):
+    names = everything if options.names == ["all"] else options.names
+    if options.save and options.scale not in (1, 10):
+        parser.error("--save needs a --scale of 1 or 10")
+    if unknown := set(names) - set(WORKLOADS):
         parser.error(f"no such workload: {' '.join(unknown)}")
     if not Path(options.pi).exists():
         parser.error(f"there is no Pi at {options.pi}: run .ci/install-tools, or pass --pi")
-    missed = 0
+    table, met = Table(), True
     with tempfile.TemporaryDirectory() as scratch:
         commands = {"pi": options.pi, "pith": options.pith or install_pith(Path(scratch, "venv"))}
         programs = [
             Program(name, command, Path(scratch, f"{name}-cache")) for name, command in commands.items()
         ]
         measure(WORKLOADS["hello"], programs, 1, 1)  # fills the disk cache, and Node's compile cache
-        print("| Workload | Figure | Pi | pith | Ratio | Goal |\n|---|---|--:|--:|--:|--:|")
-        for name in options.names or WORKLOADS:
-            workload = WORKLOADS[name]
-            theirs, ours = measure(workload, programs, options.runs, options.scale)
-            for row, (figure, goal) in enumerate(workload.goals.items()):
-                ratio = theirs[figure] / ours[figure]
-                missed += ratio < goal
-                cells = [
-                    "" if row else workload.title,
-                    figure,
-                    _number(theirs[figure]),
-                    _number(ours[figure]),
-                ]
-                verdict = f"{goal:g}x" + (" missed" if ratio < goal else "")
-                print(f"| {' | '.join(cells)} | {ratio:.1f}x | {verdict} |", flush=True)
-    return 1 if missed else 0
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+        print(HEADING, end="")
+        for workload in (WORKLOADS[name] for name in names):
+            results = measure(workload, programs, options.runs, options.scale)
+            for figure in workload.goals:
+                met &= table.enter(workload, figure, [result[figure] for result in results], options.scale)
+            print(table.rows(workload), end="", flush=True)
+            if options.save:
+                table.save()
+    return 0 if met else 1
 
 
 sys.exit(main())

@@ -25,7 +25,7 @@ class Console:
         modes = termios.tcgetattr(slave)
         modes[3] &= ~termios.ECHO  # so that only the program can show a key
         termios.tcsetattr(slave, termios.TCSANOW, modes)
-        self.process = Process(stage, list(arguments), stdin=slave, stdout=slave, stderr=slave)
+        self.process = Process(stage, *arguments, stdin=slave, stdout=slave, stderr=slave)
         os.close(slave)
 
     def type(self, text: str) -> None:
@@ -61,11 +61,11 @@ class Console:
                 return (time.monotonic() - self.process.started) * 1000
         raise RuntimeError("no key ever showed")
 
-    def key_ms(self, key: str) -> float:
+    def key_ms(self, key: str, outcome: str = "") -> float:
         self.rest(0.05)
         pressed = time.monotonic()
         self.type(key)
-        self.expect(key)
+        self.expect(outcome or key)
         return (time.monotonic() - pressed) * 1000
 
     def _status(self, name: str) -> str:

@@ -1,8 +1,12 @@
 """Seeded text and sessions for the workloads."""
 
 import json
+import os
 import random
+import subprocess
 from collections.abc import Iterator
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +20,7 @@ def prose(seed: int, words: int) -> str:
     return " ".join(random.Random(seed).choices(_WORDS.split(), k=words))
 
 
+@cache
 def code(seed: int, lines: int) -> str:
     pick = random.Random(seed).randrange
     function = 'def step_{}_{}(value):\n    return value * {} + len("a{}")\n\n'
@@ -31,14 +36,40 @@ def markdown(size: int) -> str:
     return text
 
 
-def long_session(path: Path, cwd: Path, turns: int) -> None:
-    """In Pi's format: about 9 KB a turn, compacted every 100 turns."""
+@cache
+def repository(parent: Path, files: int) -> Path:
+    """Committed source files, 50 to a folder, of which one is `needle.txt`. It is made once, and shared."""
+    root = parent / f"repository-{files}"
+    sources = [code(seed, 60) for seed in range(100)]
+    for number in range(files):
+        folder = root / f"package{number // 2500}/module{number // 50}"
+        if number % 50 == 0:
+            folder.mkdir(parents=True)
+        (folder / f"file{number}.py").write_text(sources[number % 100])
+    (folder / "needle.txt").write_text("a needle in a haystack\n")
+    (root / "AGENTS.md").write_text(markdown(4000))
+    git = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@localhost", "-c", "gc.auto=0"]
+    env = {"PATH": os.environ["PATH"]}
+    for command in (["init", "-q", "-b", "main"], ["add", "."], ["commit", "-qm", "Start"]):
+        subprocess.run([*git, *command], cwd=root, env=env, check=True)
+    return root
+
+
+def long_session(
+    path: Path, cwd: Path, turns: int, *, compact_every: int = 100, label: str = "", name: str = ""
+) -> None:
+    """In Pi's format: about 9 KB a turn. The label goes on the last message."""
+    ending: list[tuple[str, dict[str, Any]]] = [("label", {"label": label})] * bool(label)
+    ending += [("session_info", {"name": name})] * bool(name)
     with path.open("w") as file:
-        print(_compact({"type": "session", "version": 3, "id": "long", **_WHEN, "cwd": str(cwd)}), file=file)
-        for number, (kind, fields) in enumerate(_entries(turns)):
+        header = {"type": "session", "version": 3, "id": path.stem, **_WHEN, "cwd": str(cwd)}
+        print(_compact(header), file=file)
+        for number, (kind, fields) in enumerate(chain(_entries(turns, compact_every), ending)):
             parent = f"{number - 1:08x}" if number else None
             if kind == "compaction":
                 fields["firstKeptEntryId"] = f"{number - 40:08x}"
+            elif kind == "label":
+                fields["targetId"] = parent
             print(
                 _compact({"type": kind, "id": f"{number:08x}", "parentId": parent, **_WHEN, **fields}),
                 file=file,
@@ -49,7 +80,7 @@ def _compact(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
-def _entries(turns: int) -> Iterator[tuple[str, dict[str, Any]]]:
+def _entries(turns: int, compact_every: int) -> Iterator[tuple[str, dict[str, Any]]]:
     def message(role: str, content: list[dict[str, Any]], **fields: Any) -> tuple[str, dict[str, Any]]:
         return "message", {
             "message": {"role": role, "content": content, **fields, "timestamp": 1767225600000}
@@ -64,9 +95,9 @@ def _entries(turns: int) -> Iterator[tuple[str, dict[str, Any]]]:
         "model": "model",
         "usage": _USAGE | {"cost": _COST},
     }
-    sources = [code(seed, 330) for seed in range(50)]
+    sources = [code(seed, 330) for seed in range(min(turns, 50))]
     for turn in range(turns):
-        if turn and turn % 100 == 0:
+        if turn and turn % compact_every == 0:
             yield "compaction", {"summary": prose(turn, 400), "firstKeptEntryId": "", "tokensBefore": 200_000}
         use = {
             "type": "toolCall",

@@ -4,8 +4,7 @@ from statistics import median
 
 from benchmarks import samples
 from benchmarks.console import Console
-from benchmarks.headless import CPU
-from benchmarks.stage import Stage, workload
+from benchmarks.stage import CPU, Stage, workload
 from pith.testing import Reply, call
 
 FIRST_KEY = "start to a typed key showing, ms"
