@@ -2,6 +2,7 @@
 
 import codecs
 import io
+from contextlib import suppress
 from itertools import islice
 
 from msgspec import Struct
@@ -55,6 +56,8 @@ def encoding_of(data: bytes) -> Encoding | None:
 
 def _is_utf8(data: bytes) -> bool:
     """A stray byte must not get another encoding's characters written into a UTF-8 file."""
+    with suppress(UnicodeDecodeError):
+        return bool(data.decode())
     text = data.decode(errors="ignore")
     stray = len(data) - len(text.encode())
     return len(text) - len(text.encode("ascii", "ignore")) >= 3 * stray

@@ -60,16 +60,22 @@ class Recording:
 
     def ending(self, size: int, *, final: bool = False) -> str:
         """The text of the last `size` bytes."""
-        data = b"".join(self._end)[-size:]
-        scrubber = Scrubber(self._secrets)
-        text = "".join(map(scrubber.feed, _pieces(data))) + (
-            scrubber.finish() if final else scrubber.preview()
-        )
-        if len(data) == self.size:
-            return text
-        # It begins anywhere: perhaps inside a character, an escape or a secret.
-        skip = max(map(len, self._secrets), default=0)
-        return text[text.find("\n", skip, skip + 4096) + 1 or skip + 32 :]
+        return "".join(self._ending(size, final))
+
+    def _ending(self, size: int, final: bool) -> Iterator[str]:
+        def scrubbed() -> Iterator[str]:
+            scrubber = Scrubber(self._secrets)
+            yield from map(scrubber.feed, _pieces(b"".join(self._end), max(self._end_size - size, 0)))
+            yield scrubber.finish() if final else scrubber.preview()
+
+        texts = scrubbed()
+        if min(size, self._end_size) < self.size:
+            # It begins anywhere: perhaps inside a character, an escape or a secret.
+            skip, text = max(map(len, self._secrets), default=0), ""
+            while len(text) < skip + 4096 and (more := next(texts, None)) is not None:
+                text += more
+            yield text[text.find("\n", skip, skip + 4096) + 1 or skip + 32 :]
+        yield from texts
 
     def texts(self) -> Iterator[str]:
         """The text of all that was kept, a piece at a time."""
@@ -81,17 +87,19 @@ class Recording:
                 yield scrubber.feed(os.pread(self._middle.fileno(), size, offset))
         if self.lost:
             yield scrubber.preview() + f"\n[... {format_size(self.lost)} not kept ...]\n"
-            yield self.ending(_END, final=True)
+            yield from self._ending(_END, final=True)
         else:
             yield from map(scrubber.feed, _pieces(b"".join(self._end)))
             yield scrubber.finish()
 
     def close(self) -> None:
+        self._start = b""
+        self._end.clear()
         if self._middle:
             with suppress(OSError):
                 self._middle.close()
 
 
-def _pieces(data: bytes) -> Iterator[bytes]:
+def _pieces(data: bytes, start: int = 0) -> Iterator[bytes]:
     """Cleaning takes many times the memory of what is cleaned."""
-    return (data[offset : offset + _PIECE] for offset in range(0, len(data), _PIECE))
+    return (data[offset : offset + _PIECE] for offset in range(start, len(data), _PIECE))
