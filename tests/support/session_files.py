@@ -37,14 +37,24 @@ class Script:
 
     def reply(self, *blocks, **fields):
         content = [{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks]
-        usual = {"api": "openai-completions", "provider": "mock", "model": "m", "usage": USAGE, "stopReason": "stop"}
+        usual = {
+            "api": "openai-completions",
+            "provider": "mock",
+            "model": "m",
+            "usage": USAGE,
+            "stopReason": "stop",
+        }
         return self.message("assistant", content=content, **usual | fields)
 
     def tool(self, name, arguments, output, **fields):
         call = f"call{len(self.rows)}"
-        self.reply({"type": "toolCall", "id": call, "name": name, "arguments": arguments}, stopReason="toolUse")
+        self.reply(
+            {"type": "toolCall", "id": call, "name": name, "arguments": arguments}, stopReason="toolUse"
+        )
         content = [{"type": "text", "text": output}]
-        return self.message("toolResult", toolCallId=call, toolName=name, content=content, **{"isError": False} | fields)
+        return self.message(
+            "toolResult", toolCallId=call, toolName=name, content=content, **{"isError": False} | fields
+        )
 
     def chat(self, *texts):
         return [(self.reply if place % 2 else self.user)(text) for place, text in enumerate(texts)]
@@ -64,4 +74,6 @@ def rows(path):
 
 def said(session):
     """The text of each message in the context."""
-    return [getattr(m, "summary", None) or text_of(getattr(m, "content", "")) for m in session.context.messages]
+    return [
+        getattr(m, "summary", None) or text_of(getattr(m, "content", "")) for m in session.context.messages
+    ]
