@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from PIL import Image
 
 from pith.testing import Failure, Reply, call
 
@@ -137,3 +138,30 @@ def test_context_prices_each_part_and_drops_one(home):
         False,
         True,
     )
+
+
+def test_a_prompt_too_large_for_the_window_does_not_wedge_the_session(home):
+    home.configure_model(contextWindow=8000)
+    home.model.otherwise = lambda request: OVERFLOW if len(request.raw) > 8000 * 4 else "fine"
+    assert home.run("-p", "read this", stdin="log line\n" * 9000, check=False).returncode == 1
+    assert home.run("-c", "-p", REQUEST).stdout == "fine\n"
+    assert REQUEST in home.model.requests[-1].texts("user")[-1]
+
+
+def test_the_providers_count_is_believed_over_the_estimate(home):
+    home.settings(compaction={"keepRecentTokens": 1})
+    home.model.otherwise = worker([Reply("first", usage={"prompt_tokens": 120_000}), "second"])
+    home.run("-p", "one", "two")
+    assert kinds(home).count("compaction") == 1
+
+
+def test_the_requests_image_outlives_summaries_until_it_is_answered(home):
+    home.configure_model(contextWindow=12_000)
+    Image.new("RGB", (40, 40)).save(home.project / "design.png")
+    talk = [Reply("word " * 900, [call("bash", command="true")])] * 12
+    home.model.otherwise = worker([*talk, "built", *talk, "done"])
+    home.run("-p", "@design.png", REQUEST)
+    assert kinds(home).count("compaction") > 1
+    assert {request.raw.count(b"data:image") for request in home.model.requests if request.tools} == {1}
+    home.run("-c", "-p", "Now something else")
+    assert b"data:image" not in home.model.requests[-1].raw

@@ -7,8 +7,11 @@ from pith.api import (
     Agent,
     AssistantMessage,
     CompactionSummaryMessage,
+    CustomMessage,
+    Image,
     Message,
     PithError,
+    Text,
     ToolResultMessage,
     UserMessage,
     text_of,
@@ -17,6 +20,7 @@ from pith.api.summary import file_lines, touched_files
 from pith.api.workspace import Mask, decode_text
 
 _OPENING = "\n\n<carried-over>\n"
+_IMAGES = "pith.request-images"
 _MOST_CORRECTIONS = 20
 _LARGEST_FILE = 256 * 1024
 
@@ -29,11 +33,28 @@ def request_indexes(messages: Sequence[Message]) -> list[int]:
     found: list[int] = []
     for index in reversed(range(len(messages))):
         message = messages[index]
-        if isinstance(message, UserMessage | CompactionSummaryMessage):
+        if isinstance(message, UserMessage | CompactionSummaryMessage) or _holds_images(message):
             found.insert(0, index)
-        elif found and isinstance(message, AssistantMessage) and message.stop_reason == "stop":
+        elif found and _is_answer(message):
             break
     return found
+
+
+def _is_answer(message: Message) -> bool:
+    return isinstance(message, AssistantMessage) and message.stop_reason == "stop"
+
+
+def _holds_images(message: Message) -> bool:
+    return isinstance(message, CustomMessage) and message.custom_type == _IMAGES
+
+
+def images_again(messages: Sequence[Message], request: Sequence[int]) -> CustomMessage | None:
+    """A summary is text, so the images of a request that is not yet answered follow it in a message."""
+    contents = (getattr(messages[index], "content", ()) for index in request)
+    images = [block for content in contents for block in content if isinstance(block, Image)]
+    if not images or _is_answer(messages[-1]):
+        return None
+    return CustomMessage(_IMAGES, [Text("The images of the current request, again:"), *images], False)
 
 
 def context_files(details: Any) -> list[str]:
@@ -50,10 +71,9 @@ def detach(summary: str) -> str:
 
 
 async def attach(
-    agent: Agent, notes: str, messages: Sequence[Message], ids: Sequence[str], cut: int
+    agent: Agent, notes: str, old: Sequence[Message], ids: Sequence[str], asked: Sequence[int]
 ) -> tuple[str, dict[str, Any]]:
-    """The whole summary of the messages before `cut`, and its details for the next compaction."""
-    old = messages[:cut]
+    """The whole summary of `old`, and its details for the next compaction. `asked` indexes the request."""
     details = {
         index: message.details
         if isinstance(message, ToolResultMessage)
@@ -62,12 +82,12 @@ async def attach(
         if isinstance(message, ToolResultMessage) or hasattr(message, "summary")
     }
     request: list[str] = []
-    for index in request_indexes(messages):
-        message = messages[index]
-        if index < cut and isinstance(message, UserMessage):
+    for index in asked:
+        message = old[index]
+        if isinstance(message, UserMessage):
             request.append(text_of(message.content))
-        elif index < cut:
-            request += _strings(details[index], "request")
+        else:
+            request += _strings(details.get(index), "request")
     request = request[:1] + request[1:][-_MOST_CORRECTIONS:]
     files = touched_files(old, details.values())
     paths = dict.fromkeys(path for each in details.values() for path in context_files(each))

@@ -49,6 +49,7 @@ class Compactor:
         self._scale = max(tokens / (sum(estimates) or 1), 1)
         self._sizes = [estimate * self._scale for estimate in estimates]
         self._cut = self._find_cut()
+        self._request = self._find_request()
         self._usage: Usage | None = None
         self.only_pruned = False
 
@@ -66,18 +67,30 @@ class Compactor:
                 cut = index
         return cut
 
+    def _find_request(self) -> list[int]:
+        """An earlier part of the request that can never fit, such as a huge paste, gets summarised."""
+        request = carried.request_indexes(self._messages)
+        while len(request) > 1 and sum(self._sizes[index] for index in request) > self._budget.limit:
+            largest = max(request[:-1], key=self._sizes.__getitem__)
+            if self._sizes[largest] < self._budget.keep:
+                break
+            request.remove(largest)
+        return request
+
     def _old(self) -> list[int]:
         """What a summary would newly take the place of."""
         lasting = SystemMessage | CompactionSummaryMessage
         return [index for index in range(self._cut) if not isinstance(self._messages[index], lasting)]
 
     @property
+    def _gain(self) -> float:
+        return sum(self._sizes[index] for index in self._old() if index not in self._request)
+
+    @property
     def worthwhile(self) -> bool:
         """False when the prompt and the request alone fill the window, which no summary can mend."""
-        request = carried.request_indexes(self._messages)
-        gain = sum(self._sizes[index] for index in self._old() if index not in request)
-        least = 0 if self._reason == "overflow" else self._budget.limit * _LEAST_GAIN
-        return gain > least or bool(self._clips(0))
+        again = self._reason == "threshold" and self._agent.session.context.measured_from
+        return self._gain > (self._budget.limit * _LEAST_GAIN if again else 0) or bool(self._clips(0))
 
     async def run(self, *, may_prune: bool = True, instructions: str | None = None) -> CompactionResult:
         emit, reason = self._agent.hooks.emit, self._reason
@@ -134,22 +147,24 @@ class Compactor:
 
     async def _summarize(self, instructions: str | None) -> CompactionResult:
         agent, session = self._agent, self._agent.session
-        if not self._old():
-            if self._reason == "manual":
-                raise PithError(
-                    "Nothing to compact: the whole conversation is within the recent part that is kept"
-                )
+        if self._reason == "manual" and not self._old():
+            raise PithError("Nothing to compact: the whole conversation is in the recent part that is kept")
+        if self._reason != "manual" and not self._gain:
             session.add_context_edits(self._clips(0))
             return self._result("Shortened the latest tool results.", self._ids[0])
         old = [_notes_only(m) for m in self._messages[: self._cut] if not isinstance(m, SystemMessage)]
         notes = await agent.hooks.run(Compact(old, self._reason, instructions), self._ask)
         if not isinstance(notes, str) or not notes.strip():
             raise PithError(f"An extension that wraps Compact returned {notes!r}, not a summary")
-        summary, details = await carried.attach(agent, notes, self._messages, self._ids, self._cut)
+        request = [index for index in self._request if index < self._cut]
+        summary, details = await carried.attach(agent, notes, self._messages[: self._cut], self._ids, request)
         first_kept = self._ids[self._cut] if self._cut < len(self._ids) else None
         entry = session.add_compaction(summary, first_kept, self._before, details=details, usage=self._usage)
         if clips := self._clips(len(summary) // 4):
             session.add_context_edits(clips)
+        images = carried.images_again(self._messages, request)
+        if images and estimate_tokens(images) <= self._budget.keep:
+            session.add_message(images)
         return self._result(summary, entry.first_kept_entry_id, details)
 
     async def _ask(self, compact: Compact) -> str:
