@@ -150,9 +150,10 @@ def test_a_prompt_too_large_for_the_window_does_not_wedge_the_session(home):
 
 def test_the_providers_count_is_believed_over_the_estimate(home):
     home.settings(compaction={"keepRecentTokens": 1})
-    home.model.otherwise = worker([Reply("first", usage={"prompt_tokens": 120_000}), "second"])
-    home.run("-p", "one", "two")
-    assert kinds(home).count("compaction") == 1
+    full = Reply("full", usage={"prompt_tokens": 120_000})
+    home.model.otherwise = worker([full, "room again", full, full, full, "done"])
+    home.run("-p", *"abcdef")
+    assert kinds(home).count("compaction") == 2  # and no more, once one has not helped
 
 
 def test_the_requests_image_outlives_summaries_until_it_is_answered(home):

@@ -89,8 +89,15 @@ class Compactor:
     @property
     def worthwhile(self) -> bool:
         """False when the prompt and the request alone fill the window, which no summary can mend."""
-        again = self._reason == "threshold" and self._agent.session.context.measured_from
-        return self._gain > (self._budget.limit * _LEAST_GAIN if again else 0) or bool(self._clips(0))
+        least = self._budget.limit * _LEAST_GAIN if self._reason == "threshold" and self._last_in_vain else 0
+        return self._gain > least or bool(self._clips(0))
+
+    @property
+    def _last_in_vain(self) -> bool:
+        """There was a compaction before, and the provider's next count did not show that it was enough."""
+        start = self._agent.session.context.measured_from
+        counts = (m.usage.prompt_tokens for m in self._messages[start:] if isinstance(m, AssistantMessage))
+        return start > 0 and not 0 < next(counts, 0) <= self._budget.limit
 
     async def run(self, *, may_prune: bool = True, instructions: str | None = None) -> CompactionResult:
         emit, reason = self._agent.hooks.emit, self._reason
