@@ -54,7 +54,9 @@ def test_a_silent_pipe_is_pointed_out(home):
         (["--tools", "read,+grep"], "not both"),
         (["--fork", "x", "-c"], "cannot be combined"),
         (["--session-id", "../x"], "cannot be a session id"),
-        (["--name", " "], "--name cannot be empty"),
+        (["--name", " "], "--name: it cannot be empty"),
+        (["--session", ""], "--session: it cannot be empty"),
+        (["-e", "--", "x"], "-e needs a value"),
         (["--provider", "scripted"], "needs --model"),
         (["@absent.txt"], "absent.txt: No such file"),
         (["@/dev/zero"], "not a regular file"),
@@ -222,3 +224,9 @@ def test_an_id_from_another_folder_is_not_resumed_unasked(home, tmp_path):
     assert refused.returncode == 1
     assert f"belongs to {tmp_path}" in refused.stderr and "--fork" in refused.stderr
     assert home.run("-p", "hi", "--session", home.session_files()[0]).stdout == "two\n"
+
+
+def test_exclusions_add_up(home):
+    home.model.script("ok")
+    home.run("-p", "hi", "-xt", "write,edit", "-xt", "bash")
+    assert home.model.requests[0].tools == ["read"]

@@ -14,6 +14,7 @@ FINDINGS = [
     ("errors", b"1 Oct 2777770206 7:2"),
     ("errors", b'\n{"retryDelay":"%bs"}' % (b"9" * 400)),
     ("errors", b"\n" + b"[" * 600 + b"]" * 600),
+    ("command-line", b"-e\n--"),
     ("shell", b"t<<b"),
     ("shell", b'"my"\\ file'),
     ("settings", b"\x1e"),

@@ -57,6 +57,12 @@ def _folder(text: str) -> str:
     return path
 
 
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it cannot be empty")
+    return text
+
+
 def _path(text: str) -> str:
     return os.path.abspath(os.path.expanduser(text))
 
@@ -94,18 +100,18 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
     "session": {
         "-c --continue": _switch("Continue this directory's latest session"),
         "-r --resume": _switch("Pick a session to resume"),
-        "--session": _value("PATH|ID", "Open this session"),
+        "--session": _value("PATH|ID", "Open this session", type=_filled),
         "--session-id": _value("ID", "Open this directory's session with that id, or create it"),
-        "--fork": _value("PATH|ID", "Go on in a copy of this session"),
+        "--fork": _value("PATH|ID", "Go on in a copy of this session", type=_filled),
         "--session-dir": _value("DIR", "Where sessions are kept", type=_path),
         "--no-session": _switch("Save nothing"),
-        "-n --name": _value("NAME", "Name the session"),
+        "-n --name": _value("NAME", "Name the session", type=_filled),
     },
     "tools": {
         "-t --tools": _value(
             "LIST", "Only these tools; or +name and -name to change the default", type=_names
         ),
-        "-xt --exclude-tools": _value("LIST", "Turn these tools off", type=_names),
+        "-xt --exclude-tools": _value("LIST", "Turn these tools off", type=_names, action="extend"),
         "-nbt --no-builtin-tools": _switch("Turn the built-in tools off"),
         "-nt --no-tools": _switch("Turn all tools off"),
     },
@@ -203,13 +209,10 @@ def parse(argv: Sequence[str], extra: Mapping[str, "Flag"] = {}) -> Parsed:
         names, fields = known[name]
         used[names[-1]] = fields
         # The value is joined on, so that one starting with a dash (--tools -bash) is not an option.
-        if (
-            "metavar" in fields
-            and not equals
-            and rest
-            and not ("nargs" in fields and rest[0].startswith("-"))
-        ):
+        if not equals and rest and _takes(fields, rest[0]):
             equals, value = "=", rest.pop(0)
+        if value == "--":
+            raise UsageError(f"{name} needs a value")
         options.append(names[-1] + equals + value)
     if not used:
         return {}, words, unknown
@@ -217,6 +220,11 @@ def parse(argv: Sequence[str], extra: Mapping[str, "Flag"] = {}) -> Parsed:
     for name, fields in used.items():
         parser.add_argument(name, **fields)
     return vars(parser.parse_args(options)), words, unknown
+
+
+def _takes(fields: dict[str, Any], word: str) -> bool:
+    optional = "nargs" in fields
+    return "metavar" in fields and not (optional and word.startswith("-"))
 
 
 def reject(unknown: Sequence[str], extra: Mapping[str, "Flag"]) -> NoReturn:

@@ -19,8 +19,6 @@ def _check(flags: dict[str, Any]) -> None:
         for other in others:
             if flags.get(flag) and flags.get(other):
                 raise PithError(f"--{flag} cannot be combined with --{other}".replace("_", "-"))
-    if flags.get("name") is not None and not flags["name"].strip():
-        raise PithError("--name cannot be empty")
 
 
 async def choose_session(config: Config, flags: dict[str, Any], ui: UI) -> Session:
