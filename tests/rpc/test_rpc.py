@@ -22,6 +22,10 @@ async def ask(agent):
     ui.set_widget("k", ["line"])
     return [await ui.select("Which?", ["a", "b"]), await ui.confirm("Sure?"), await ui.input("Name"),
             await ui.edit("Text", "draft")]
+
+@ext.command
+async def hurry(agent):
+    return [await agent.ui.within(0.05, agent.ui.confirm("Sure?")), await agent.ui.input("Name")]
 """
 
 
@@ -225,3 +229,13 @@ def test_a_shell_command_stays_with_the_session_that_is_left(home):
     rpc("abort_bash")
     assert rpc("get_messages")["messages"] == []
     assert "private" in home.entries()[-1]["message"]["output"]
+
+
+def test_a_question_can_time_out(home):
+    rpc = Rpc(home, "-e", home.write("asking.py", ASKING))
+    rpc.send("prompt", message="/hurry")
+    assert rpc.until(method="confirm")["timeout"] == 50
+    question = rpc.until(method="input")
+    assert "timeout" not in question
+    rpc.write({"type": "extension_ui_response", "id": question["id"], "value": "late"})
+    assert rpc.until(type="command_result")["data"] == [None, "late"]

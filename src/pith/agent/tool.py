@@ -31,9 +31,7 @@ class Tool(msgspec.Struct, frozen=True):
     effect: Effect = "execute"
     default: bool = True  # on without being named in --tools or defaultTools
     concurrent: bool | None = None  # may run beside other calls; by default, if it only reads
-    delegates: bool = (
-        False  # works only through other tools or child agents, which meet the guards themselves
-    )
+    delegates: bool = False  # works only through other tools or child agents, which meet the guards
     exposure: Exposure = "direct"  # only "direct" tools are declared to the model from the start
     namespace: str | None = None  # the server that it comes from
     output_schema: dict[str, Any] | None = None  # of the result's structured_content

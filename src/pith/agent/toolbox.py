@@ -99,9 +99,9 @@ class Toolbox:
 
     def runs_alone(self, name: str) -> bool:
         tool = self.all.get(name)
-        return tool is not None and not (
-            tool.effect == "read" if tool.concurrent is None else tool.concurrent
-        )
+        if tool is None:
+            return False
+        return tool.effect != "read" if tool.concurrent is None else not tool.concurrent
 
     async def answer(self, use: ToolUse) -> ToolResultMessage:
         """Carry out one of the model's calls."""

@@ -1,15 +1,20 @@
 """How commands and extensions reach the user. Each interface overrides what it can do."""
 
+import asyncio
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import Any, Literal
+from contextvars import ContextVar
+from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
 
+T = TypeVar("T")
 Level = Literal["info", "warning", "error"]
 Mode = Literal["terminal", "print", "json", "rpc", "acp", "sdk", "console"]
 Lines = Sequence[str] | Callable[[int], Sequence[str]]  # fixed, or made for a width
+
+TIME_LIMIT: ContextVar[float | None] = ContextVar("time_limit", default=None)  # of the question being asked
 
 
 class Choice(Struct, frozen=True):
@@ -87,6 +92,16 @@ class UI:
     async def custom(self, build: Callable[[Callable[[Any], None]], Any]) -> Any:
         """Show the component that `build(done)` returns until it calls `done(value)`. Terminal only."""
         return None
+
+    async def within(self, seconds: float, question: Awaitable[T]) -> T | None:
+        """The answer to one of the questions above, or None if it takes longer than this."""
+        token = TIME_LIMIT.set(seconds)
+        try:
+            return await asyncio.wait_for(question, seconds)
+        except TimeoutError:
+            return None
+        finally:
+            TIME_LIMIT.reset(token)
 
     def notify(self, message: str, level: Level = "info") -> None:
         prefix = "" if level == "info" else f"{level.capitalize()}: "

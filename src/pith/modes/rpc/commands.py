@@ -12,6 +12,7 @@ from pith.api import (
     AutoRetryEnd,
     AutoRetryStart,
     Cancelled,
+    Command,
     CompactionEnd,
     CompactionStart,
     Denied,
@@ -114,19 +115,7 @@ class Commands:
         return {"text": next((m.text for m in messages if isinstance(m, AssistantMessage) and m.text), None)}
 
     async def get_commands(self) -> Data:
-        listed = []
-        for name, command in self._agent.commands.all().items():
-            origin = {"path": command.path, "source": "local", "scope": "user", "origin": "top-level"}
-            source_info = command.source_info or origin
-            listed.append(
-                {
-                    "name": name,
-                    "description": command.help,
-                    "source": command.source,
-                    "sourceInfo": source_info,
-                }
-            )
-        return {"commands": listed}
+        return {"commands": [_describe(command) for command in self._agent.commands.all().values()]}
 
     # Model
 
@@ -145,11 +134,9 @@ class Commands:
     async def cycle_model(self) -> Any:
         agent = self._agent
         model = agent.cycle_model()
-        return (
-            {"model": model, "thinkingLevel": agent.thinking, "isScoped": bool(agent.scoped_models)}
-            if model
-            else NO_DATA
-        )
+        if not model:
+            return NO_DATA
+        return {"model": model, "thinkingLevel": agent.thinking, "isScoped": bool(agent.scoped_models)}
 
     async def get_available_models(self) -> Data:
         return {"models": self._agent.models.available()}
@@ -229,22 +216,24 @@ class Commands:
         return {"path": (await self._agent.commands.call("export", path=output_path)).path}
 
     async def get_fork_messages(self) -> Data:
-        said = [
-            (entry.id, entry.message)
+        messages = [
+            {"entryId": entry.id, "text": text_of(entry.message.content)}
             for entry in self._agent.session.branch()
-            if isinstance(entry, MessageEntry)
+            if isinstance(entry, MessageEntry) and isinstance(entry.message, UserMessage)
         ]
-        return {
-            "messages": [
-                {"entryId": id, "text": text_of(m.content)} for id, m in said if isinstance(m, UserMessage)
-            ]
-        }
+        return {"messages": messages}
 
     async def get_entries(self, since: str | None = None) -> Data:
         return {"entries": self._agent.session.raw_entries(since), "leafId": self._agent.session.leaf_id}
 
     async def get_tree(self) -> Data:
         return {"tree": self._agent.session.raw_tree(), "leafId": self._agent.session.leaf_id}
+
+
+def _describe(command: Command) -> Data:
+    local = {"path": command.path, "source": "local", "scope": "user", "origin": "top-level"}
+    origin = {"source": command.source, "sourceInfo": command.source_info or local}
+    return {"name": command.name, "description": command.help, **origin}
 
 
 def _bytes_of(image: Image) -> bytes:

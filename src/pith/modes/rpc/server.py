@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -82,16 +83,7 @@ async def _respond(records: RecordWriter, commands: Commands, request: Request) 
         if name.startswith("_") or name not in vars(Commands):
             raise PithError(f"Unknown command: {name}" if name else 'A command needs a string "type"')
         handler = getattr(commands, name)
-        try:
-            arguments = _signature(handler).convert(
-                {_snake_case(key): value for key, value in request.items()}
-            )
-        except ValueError as error:
-            problem = re.sub(
-                r"^`\w+", lambda match: re.sub("_(.)", lambda m: m[1].upper(), match[0]), str(error)
-            )
-            raise PithError(f"Invalid {name} command: {problem}") from None
-        data = await handler(**arguments)
+        data = await handler(**_arguments(handler, request))
         if data is not None:
             response["data"] = None if data is NO_DATA else data
         records.write(response)
@@ -103,5 +95,17 @@ async def _respond(records: RecordWriter, commands: Commands, request: Request) 
 _signature = cache(Signature)
 
 
-def _snake_case(key: str) -> str:
-    return key if key.islower() else re.sub("[A-Z]", lambda match: "_" + match[0].lower(), key)
+def _arguments(handler: Callable[..., Any], request: Request) -> dict[str, Any]:
+    try:
+        return _signature(handler).convert({_snake_case(key): value for key, value in request.items()})
+    except ValueError as error:
+        problem = re.sub(r"^`\w+", lambda field: _camel_case(field[0]), str(error))
+        raise PithError(f"Invalid {request['type']} command: {problem}") from None
+
+
+def _snake_case(name: str) -> str:
+    return re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), name)
+
+
+def _camel_case(name: str) -> str:
+    return re.sub("_(.)", lambda start: start[1].upper(), name)

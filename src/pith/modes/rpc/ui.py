@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from pith.agent.ui import Level, Lines, as_choices
+from pith.agent.ui import TIME_LIMIT, Level, Lines, as_choices
 from pith.api import UI, Action, Choices
 
 _WIDGET_WIDTH = 80
@@ -40,7 +40,8 @@ class RpcUI(UI):
     async def _ask(self, method: str, **fields: Any) -> dict[str, Any]:
         if not self.can_ask:
             return {}
-        id = self._send(method, **fields)
+        seconds = TIME_LIMIT.get()
+        id = self._send(method, **fields, timeout=seconds and round(seconds * 1000))
         self._waiting[id] = asyncio.get_running_loop().create_future()
         try:
             return await self._waiting[id]
