@@ -25,12 +25,7 @@ SECTIONS: dict[str, Callable[[], Any]] = {
 
 def _bundle(package: str, name: str | None = None, **when: Any) -> Source:
     def load() -> Extension:
-        try:
-            extension: Extension = import_module(f"{__name__}.{package}").ext
-        except (ModuleNotFoundError, AttributeError) as error:
-            if getattr(error, "name", None) not in (f"{__name__}.{package}", "ext"):
-                raise
-            return Extension()
+        extension: Extension = import_module(f"{__name__}.{package}").ext
         return extension
 
     return Source(f"builtin:{name or package}", load, **when)
