@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pith.workspace.images import image_type, load_image
     from pith.workspace.listing import find_paths, list_files, ripgrep
     from pith.workspace.local import LocalWorkspace
-    from pith.workspace.log import LOG_LIMIT, create_log, save_output, shorten
+    from pith.workspace.log import LOG_LIMIT, create_log, save_output
     from pith.workspace.mask import MARKER, Mask, hide
     from pith.workspace.process import Child, Process
     from pith.workspace.scrub import Scrubber
@@ -24,7 +24,7 @@ else:
             "pith.workspace.images": "image_type load_image",
             "pith.workspace.listing": "find_paths list_files ripgrep",
             "pith.workspace.local": "LocalWorkspace",
-            "pith.workspace.log": "LOG_LIMIT create_log save_output shorten",
+            "pith.workspace.log": "LOG_LIMIT create_log save_output",
             "pith.workspace.mask": "MARKER Mask hide",
             "pith.workspace.process": "Child Process",
             "pith.workspace.scrub": "Scrubber",

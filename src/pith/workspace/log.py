@@ -27,18 +27,6 @@ def save_output(data_dir: str, data: bytes, suffix: str = ".log") -> str:
     return file.name
 
 
-def shorten(data_dir: str, text: str, limit: int) -> str:
-    """At most `limit` characters from both ends of `text`, and a note of where all of it is kept."""
-    if len(text) <= limit:
-        return text
-    try:
-        place = f"Full text: {save_output(data_dir, text.encode(errors='replace'))}"
-    except OSError as error:
-        place = f"The full text could not be saved: {error.strerror}"
-    half = limit // 2
-    return f"{text[:half]}\n…{len(text) - 2 * half} chars truncated…\n{text[len(text) - half :]}\n\n[{place}]"
-
-
 def _expire(folder: str) -> None:
     kept = 0
     with suppress(FileNotFoundError), os.scandir(folder) as entries:  # another process got there first

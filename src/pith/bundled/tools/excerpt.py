@@ -34,7 +34,7 @@ class Excerpt:
 
     @property
     def _lines(self) -> int:
-        return self._newlines + ((self._tail or self._head)[-1:] not in (b"", b"\n"))
+        return self._newlines + (bytes((self._tail or self._head)[-1:]) not in (b"", b"\n"))
 
     def for_model(self) -> tuple[str, dict[str, Any] | None]:
         """The text, and the result's details."""
