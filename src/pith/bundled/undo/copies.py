@@ -33,6 +33,8 @@ class Copies:
         held, content = inspect(os.path.join(self.project, path))
         if content is not None:
             with self._using_store() as store:
+                if store.renew(path, held):
+                    return held
                 if len(content) > store.room():
                     return UNKNOWN
                 store.keep([(path, held, content)], current=False)

@@ -125,6 +125,12 @@ class Store:
                 self._db.executemany(statement, ((path, name, retired, data) for path, name, data in batch))
                 self._added += sum(len(data) for _, _, data in batch)
 
+    def renew(self, path: bytes, held: Version) -> bool:
+        """Put off the pruning of a copy, if there is one, which spares packing it again."""
+        statement = "UPDATE copies SET retired = max(retired, ?) WHERE path = ? AND digest = ?"
+        with self.transaction():  # `max` leaves a current copy's NULL as it is
+            return self._db.execute(statement, (time.time(), path, digest_of(held))).rowcount > 0
+
     def has(self, path: bytes, held: Version) -> bool:
         query = "SELECT 1 FROM copies WHERE path = ? AND digest = ?"
         return bool(self._db.execute(query, (path, digest_of(held))).fetchall())

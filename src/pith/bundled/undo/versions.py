@@ -26,7 +26,9 @@ def version(mode: int, content: bytes | None = None) -> Version:
 
 def digest(content: bytes) -> str:
     """The name that git gives these bytes, which tells whether it holds them already."""
-    return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+    name = hashlib.sha1(b"blob %d\0" % len(content))
+    name.update(content)
+    return name.hexdigest()
 
 
 def mode_of(held: Version) -> int:
