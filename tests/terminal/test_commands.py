@@ -1,7 +1,9 @@
 import base64
 import json
+import os
 
 import pytest
+from support.session_files import Script
 
 from pith.testing import call
 
@@ -151,6 +153,29 @@ def test_resume_searches_renames_and_deletes(start, home, model):
     terminal.see("› felines").submit("felin")
     terminal.see("All about cats").see("· felines")
     assert len(home.session_files()) == 1
+
+
+def test_resume_lists_the_older_sessions_after_the_newest(start, home):
+    for number in range(80):
+        script = Script(home.project, f"s{number}")
+        script.chat(f"topic {number}", f"Answer {number}")
+        os.utime(script.save(home.path / f"stored/{number}.jsonl"), (number, number))
+    terminal = start("--session-dir", str(home.path / "stored"))
+    terminal.submit("/resume")
+    terminal.see("1/80").press("up")
+    terminal.see("› topic 0").press("enter")
+    terminal.see("Answer 0")
+
+
+def test_a_search_typed_ahead_covers_all_of_a_long_tree(start, home):
+    script = Script(home.project)
+    script.chat("the zebra question", *(f"text {number}" for number in range(5001)))
+    settings = {"branchSummary": {"skipPrompt": True}}
+    home.write(home.agent_dir / "settings.json", settings)
+    terminal = start("--session", script.save(home.path / "long.jsonl"))
+    terminal.submit("/tree")
+    terminal.see("Session tree").submit("zebra")
+    terminal.editing("the zebra question")
 
 
 def test_a_setting_applies_at_once(start, home):

@@ -66,6 +66,18 @@ class UI:
         """
         return None
 
+    async def browse(
+        self,
+        title: str,
+        first: Choices,
+        everything: Callable[[], Awaitable[Choices]],
+        *,
+        actions: Sequence[Action] = (),
+        search: Callable[[str], Awaitable[Choices]] | None = None,
+    ) -> str | None:
+        """`select` among choices that are slow to gather. The terminal shows `first` meanwhile."""
+        return await self.select(title, await everything(), actions=actions, search=search)
+
     async def select_many(self, title: str, choices: Choices) -> list[str] | None:
         """Values ticked by the user, starting from the `current` ones."""
         options = as_choices(choices)

@@ -69,10 +69,13 @@ class SessionStore:
 
     def list(self, cwd: str | None, query: str | None = None) -> "builtins.list[SessionInfo]":
         """One project's sessions or all, newest first; with a query, those that have all its words."""
+        return [info for info in self.each(cwd) if not query or info.matches(query)]
+
+    def each(self, cwd: str | None) -> "Iterator[SessionInfo]":
+        """Like `list`, reading each file when it is reached."""
         from pith.session.listing import SessionInfo
 
-        described = (SessionInfo(path, header, _modified(path)) for path, header in self._sessions(cwd))
-        return [info for info in described if not query or info.matches(query)]
+        return (SessionInfo(path, header, _modified(path)) for path, header in self._sessions(cwd))
 
     def _sessions(self, cwd: str | None) -> Iterator[tuple[str, Header]]:
         if cwd or self._override:

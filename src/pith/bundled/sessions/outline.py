@@ -15,9 +15,19 @@ from pith.api import (
     ToolUse,
     UserMessage,
     printable,
+    replace,
     text_of,
 )
-from pith.api.session import CustomEntry, Entry, ModelChange, Node, Session, ThinkingLevelChange, message_of
+from pith.api.session import (
+    CustomEntry,
+    Entry,
+    Label,
+    ModelChange,
+    Node,
+    Session,
+    ThinkingLevelChange,
+    message_of,
+)
 
 Filter = Literal["default", "no-tools", "user-only", "labeled-only", "all"]
 Kind = Literal["user", "talk", "tool", "bookkeeping"]
@@ -69,11 +79,20 @@ class Outline:
         waiting = _indented(children[None], "")
         while waiting:
             node, own, below = waiting.pop()
-            label = one_line(node.label.label or "") if node.label else None
-            text = self._captions[node.id][1]
+            text, label = self._captions[node.id][1], _label_line(node.label)
             rows.append(Row(node.id, own[-_DEEPEST:], text, label, node.id in active, node.id == current))
             waiting += _indented(children[node.id], below)
         return rows
+
+    def latest(self, filter: Filter) -> list[Row]:
+        """The end of the active branch, without its forks. It takes no longer in a long session."""
+        # Another outline, so that the caption of a result whose call is cut off is not kept.
+        labels, reader, rows = self._session.labels(), Outline(self._session), []
+        for entry in self._session.branch()[-_SLICE:]:
+            (kind, text), label = reader._caption(entry), labels.get(entry.id)
+            if _shows(filter, kind, label):
+                rows.append(Row(entry.id, "", text, _label_line(label), active=True, current=False))
+        return rows[:-1] + [replace(row, current=True) for row in rows[-1:]]
 
     async def _visible(self, filter: Filter, active: set[str]) -> dict[str | None, list[Node]]:
         """The children that each shown node has once the others are taken out."""
@@ -85,7 +104,7 @@ class Outline:
                 self._captions[node.id] = self._caption(node.entry)
                 if len(self._captions) % _SLICE == 0:
                     await asyncio.sleep(0)
-            if self._captions[node.id][0] in _SHOWN[filter] or (node.label and filter != "user-only"):
+            if _shows(filter, self._captions[node.id][0], node.label):
                 children[above].append(node)
                 children[above := node.id] = []
             waiting += ((child, above) for child in reversed(node.children))
@@ -126,6 +145,14 @@ class Outline:
             case _:
                 note = str(entry.__struct_config__.tag or getattr(entry, "type", ""))
         return "bookkeeping", f"({one_line(note)})"
+
+
+def _shows(filter: Filter, kind: Kind, label: Label | None) -> bool:
+    return kind in _SHOWN[filter] or (label is not None and filter != "user-only")
+
+
+def _label_line(label: Label | None) -> str | None:
+    return one_line(label.label or "") if label else None
 
 
 def _indented(siblings: list[Node], indent: str) -> list[tuple[Node, str, str]]:

@@ -3,12 +3,16 @@
 import asyncio
 import os
 import time
+from collections.abc import Iterator
+from functools import partial
+from itertools import tee
 
 from pith.api import Action, Agent, Cancelled, Choice, PithError
 from pith.api.session import Session, SessionInfo
 from pith.bundled.sessions.about import name
 from pith.bundled.sessions.outline import one_line
 
+_FIRST = 30  # sessions shown while the others are read
 _LISTED = 20  # sessions named where there is no picker
 _UNITS = (("y", 365 * 86400), ("mo", 30 * 86400), ("d", 86400), ("h", 3600), ("m", 60))
 
@@ -16,7 +20,10 @@ _UNITS = (("y", 365 * 86400), ("mo", 30 * 86400), ("d", 86400), ("h", 3600), ("m
 async def pick_session(agent: Agent, words: str = "") -> str:
     """The path of a session that has all these words. Other folders are searched if this one has none."""
     picker = _Picker(agent, words)
-    choices = await picker.search("") or await picker.toggle_folders("")
+    most = _FIRST if agent.ui.can_ask else None
+    if not (choices := await picker.search("", most)):
+        picker.everywhere = True
+        choices = await picker.search("", most)
     if not choices:
         raise PithError(
             f"No session has the id or the words {words!r}" if words else "There are no sessions yet"
@@ -35,7 +42,10 @@ async def pick_session(agent: Agent, words: str = "") -> str:
         Action("app.session.toggleSort", "sort", picker.toggle_order),
         Action("app.session.togglePath", "paths", picker.toggle_paths),
     ]
-    path = await agent.ui.select("Resume a session", choices, actions=actions, search=picker.search)
+    everything = partial(picker.search, "")
+    path = await agent.ui.browse(
+        "Resume a session", choices, everything, actions=actions, search=picker.search
+    )
     if path is None:
         raise Cancelled
     return path
@@ -49,20 +59,22 @@ class _Picker:
         self._words = words
         self._typed = ""
         self._named_only = self._longest_first = self._paths = False
-        self._listed: dict[bool, list[SessionInfo]] = {}
+        self._listed: dict[bool, Iterator[SessionInfo]] = {}
 
-    async def search(self, typed: str) -> list[Choice]:
+    async def search(self, typed: str, most: int | None = None) -> list[Choice]:
         self._typed = typed
         everywhere, found = self.everywhere, {}
         if everywhere not in self._listed:
             cwd = None if everywhere else self._agent.config.cwd
-            self._listed[everywhere] = await asyncio.to_thread(self._agent.store.list, cwd)
+            self._listed[everywhere] = self._agent.store.each(cwd)
+        self._listed[everywhere], listed = tee(self._listed[everywhere])  # so each file is read only once
         query = f"{self._words} {typed}".strip()
-        for info in self._listed[everywhere]:
+        for info in listed:
             if (info.name or not self._named_only) and (not query or info.matches(query)):
                 found[info.path] = info
-            if query:
-                await asyncio.sleep(0)  # The first search reads the files; keys must still get through.
+            if len(found) == most:
+                break
+            await asyncio.sleep(0)  # The first search reads the files; keys must still get through.
         self.shown = found
         infos = sorted(found.values(), key=lambda info: -info.message_count if self._longest_first else 0)
         return [self._choice(info) for info in infos]
@@ -122,7 +134,7 @@ class _Picker:
         except (PithError, OSError) as error:
             agent.ui.notify(f"Not deleted: {error}", "error")
             return None
-        self._listed = {key: [i for i in infos if i.path != path] for key, infos in self._listed.items()}
+        self._listed = {key: (i for i in infos if i.path != path) for key, infos in self._listed.items()}
         return await self.search(self._typed)
 
 

@@ -19,6 +19,7 @@ from pith.bundled.sessions.branch_summary import left_behind, summarize_branch
 from pith.bundled.sessions.outline import Filter, Outline, Row
 from pith.bundled.sessions.switching import offer_prompt
 
+_LONG = 1000  # entries; of more, the latest are shown while the others are read
 _FILTERS: tuple[Filter, ...] = get_args(Filter)
 _FILTER_KEYS = ("default", "noTools", "userOnly", "labeledOnly", "all")
 
@@ -71,9 +72,12 @@ async def tree(
     if entry:
         return await _move(agent, _find(session, entry), summarize or focus is not None, focus)
     browser = _Browser(agent, filter or settings.tree_filter_mode)
-    rows = await browser.outline.rows(browser.filter)
+    if not agent.ui.can_ask:
+        return Tree(await browser.outline.rows(browser.filter))
+    long = len(session.entries()) > _LONG
+    rows = browser.outline.latest(browser.filter) if long else await browser.outline.rows(browser.filter)
     # A filter that hides everything can be changed in the picker.
-    if not agent.ui.can_ask or not (rows or await browser.outline.rows("default")):
+    if not (rows or long or await browser.outline.rows("default")):
         return Tree(rows)
     target = _find(session, await browser.pick(rows))
     asked = summarize or focus is not None
@@ -147,7 +151,7 @@ class _Browser:
             Action("app.tree.filter.cycleForward", "next filter", self._cycle),
         ]
         actions += map(self._toggle, _FILTER_KEYS, _FILTERS)
-        id = await self._agent.ui.select("Session tree", _choices(rows), actions=actions)
+        id = await self._agent.ui.browse("Session tree", _choices(rows), self._refreshed, actions=actions)
         if id is None:
             raise Cancelled
         return id

@@ -17,6 +17,7 @@ from pith.term.text import CURSOR, clean, fit, indent, one_line, truncate, wrap
 _ROWS = 12
 _DETAIL_ROWS = 3  # under the list, for a detail that did not fit beside its label
 _TOO_FEW_TO_SEARCH = 5
+_PAINT_PAUSE = 0.02  # lets the first choices show before the rest are loaded
 _SEARCH_PAUSE = 0.05  # lets a burst of typing become one search
 
 Preface = Callable[[Look, int], list[str]]
@@ -65,8 +66,23 @@ class Select(Question):
         self._actions = actions
         self._search = search
         self._work: asyncio.Task[None] | None = None
+        self._loading: asyncio.Task[None] | None = None
         self._problem = ""
         self.answer.add_done_callback(lambda _: self._work and self._work.cancel())
+        self.answer.add_done_callback(lambda _: self._stop_loading())
+
+    def load(self, everything: Callable[[], Awaitable[Choices]]) -> None:
+        """Replace the choices once all are there, unless a search or an action has replaced them by then."""
+
+        async def work() -> None:
+            await asyncio.sleep(_PAINT_PAUSE)
+            self._picker.show(as_choices(await everything()))
+
+        self._loading = asyncio.create_task(self._guarded(work))
+
+    def _stop_loading(self) -> None:
+        if self._loading:
+            self._loading.cancel()
 
     def render(self, look: Look, width: int, height: int) -> list[str]:
         theme, picker = look.theme, self._picker
@@ -112,25 +128,30 @@ class Select(Question):
         return [("tui.select.confirm", "choose"), *((a.key, a.label) for a in self._actions if a.label)]
 
     def _confirm(self) -> None:
-        if self._work and not self._work.done():  # Enter is meant for what the search is about to find
-            self._work.add_done_callback(lambda work: None if work.cancelled() else self._confirm())
+        # Enter is meant for what the search is about to find.
+        tasks = (self._work, self._loading if self._query.text or not self._picker.matches else None)
+        if pending := next((task for task in tasks if task and not task.done()), None):
+            pending.add_done_callback(lambda work: None if work.cancelled() else self._confirm())
         elif item := self._picker.highlighted:
             self.finish(item.value)
 
     def _begin(self, work: Callable[[], Awaitable[None]]) -> None:
-        async def guarded() -> None:
-            try:
-                await work()
-            except Cancelled:
-                pass
-            except Exception as error:
-                self._problem = one_line(explain(error))
+        async def run() -> None:
+            await self._guarded(work)
             self.acting = False
-            self._changed()
 
         if self._work:
             self._work.cancel()
-        self._work = asyncio.create_task(guarded())
+        self._work = asyncio.create_task(run())
+
+    async def _guarded(self, work: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await work()
+        except Cancelled:
+            pass
+        except Exception as error:
+            self._problem = one_line(explain(error))
+        self._changed()
 
     async def _act(self, action: Action) -> None:
         value = self._picker.highlighted.value if self._picker.highlighted else ""
@@ -140,10 +161,12 @@ class Select(Question):
         if action.picks:
             self.finish(value)
         elif choices is not None:
+            self._stop_loading()
             query = self._query.text
             self._picker.show(as_choices(await self._search(query) if self._search and query else choices))
 
     async def _find(self, search: Callable[[str], Awaitable[Choices]]) -> None:
+        self._stop_loading()
         await asyncio.sleep(_SEARCH_PAUSE)
         self._picker = Picker(as_choices(await search(self._query.text)))
 

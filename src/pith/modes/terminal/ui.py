@@ -55,6 +55,22 @@ class TerminalUI(UI):
         answer: str | None = await self._ask(question)
         return answer
 
+    async def browse(
+        self,
+        title: str,
+        first: Choices,
+        everything: Callable[[], Awaitable[Choices]],
+        *,
+        actions: Sequence[Action] = (),
+        search: Callable[[str], Awaitable[Choices]] | None = None,
+    ) -> str | None:
+        from pith.modes.terminal.dialogs import Select
+
+        question = Select(title, first, self._display.request, actions=actions, search=search)
+        question.load(everything)
+        answer: str | None = await self._ask(question)
+        return answer
+
     async def select_many(self, title: str, choices: Choices) -> list[str] | None:
         from pith.modes.terminal.dialogs import SelectMany
 
