@@ -98,6 +98,13 @@ async def test_a_prompt_aborted_before_its_request_is_kept(model, tmp_path):
     assert "\n".join(model.requests[0].texts("user")).split() == ["first", "second"]
 
 
+async def test_a_prompt_aborted_at_once_is_kept(model, tmp_path):
+    async with model.start(cwd=tmp_path) as agent:
+        agent.send(prompt := UserMessage("first"))
+        await agent.abort()
+        assert prompt in agent.session.context.messages
+
+
 async def test_a_slow_call_does_not_keep_a_finished_result_off_the_disk(model, tmp_path):
     async def slow(agent):
         while not isinstance(agent.session.context.messages[-1], ToolResultMessage):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 from collections.abc import Callable, Coroutine, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -76,6 +77,8 @@ class Runner:
             return
         if task is asyncio.current_task():
             raise PithError("A run cannot wait for its own end: raise an error to stop it")
+        if inspect.getcoroutinestate(task.get_coro()) == inspect.CORO_CREATED:  # type: ignore[arg-type]
+            await asyncio.sleep(0)  # Cancelled before its first step, a run would lose its prompt.
         # A second cancellation would cut short the first one's clean-up.
         if not task.cancelling():
             task.cancel()
