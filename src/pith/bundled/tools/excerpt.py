@@ -8,12 +8,13 @@ from pith.api.workspace import create_log
 from pith.bundled.tools.limits import MAX_BYTES, MAX_LINES, count_lines, format_size, size_of, truncation
 from pith.bundled.tools.recording import Recording
 
-_FOR_SCRIPTS = 512 * 1024  # bytes of each end
+_FOR_MODELS, _FOR_SCRIPTS = 2 * MAX_BYTES, 512 * 1024  # bytes that are held of each end
 _NOTE_ROOM = 500  # bytes, and a few lines, are left for the notes
 
 
 class Excerpt:
-    def __init__(self, recording: Recording, data_dir: str) -> None:
+    def __init__(self, recording: Recording, data_dir: str, *, for_script: bool = False) -> None:
+        self._held = _FOR_SCRIPTS if for_script else _FOR_MODELS
         self.log_path: str | None = None
         self._log_error: str | None = None
         self._log: BinaryIO | None = None
@@ -41,7 +42,7 @@ class Excerpt:
         if not self.truncated:
             return self._head.decode(), None
         head = _first_lines(self._head, MAX_LINES // 5, MAX_BYTES // 5)
-        ending = (self._head[-2 * MAX_BYTES :] + self._tail)[-2 * MAX_BYTES :].decode(errors="ignore")
+        ending = (self._head + self._tail)[-_FOR_MODELS:].decode(errors="ignore")
         tail = last_lines(ending, MAX_LINES - count_lines(head) - 8, MAX_BYTES - size_of(head) - _NOTE_ROOM)
         total = self._bytes + self._lost
         lines = None if self._lost else self._lines
@@ -59,7 +60,7 @@ class Excerpt:
         return text, details | saved
 
     def for_scripts(self) -> dict[str, Any]:
-        if self._bytes <= 2 * _FOR_SCRIPTS and not self._lost:
+        if self._bytes <= 2 * self._held and not self._lost:
             return {"output": (self._head + self._tail).decode(), "truncated": False}
         saved = (
             {"full_output_path": self.log_path} if self.log_path else {"full_output_error": self._log_error}
@@ -70,10 +71,10 @@ class Excerpt:
     def _add(self, data: bytes) -> None:
         self._bytes += len(data)
         self._newlines += data.count(b"\n")
-        earlier, room = len(self._head), _FOR_SCRIPTS - len(self._head)
+        earlier, room = len(self._head), self._held - len(self._head)
         self._head += data[:room]
         self._tail += data[room:]
-        del self._tail[:-_FOR_SCRIPTS]
+        del self._tail[: -self._held]
         if self._log_error or not self.truncated:
             return
         try:

@@ -110,7 +110,7 @@ async def run_for_model(agent: Agent, call: ToolCall, command: str, timeout: flo
                 f"Command timed out after {timeout:g} seconds and was killed. "
                 "To run it longer, pass a larger timeout, or start it in the background with &."
             )
-        output = Excerpt(recording, agent.config.data_dir)
+        output = Excerpt(recording, agent.config.data_dir, for_script=call.parent_id is not None)
     text, details = output.for_model()
     if code:
         note = f"{note}\nCommand exited with code {code}".lstrip()
