@@ -38,6 +38,8 @@ class Window:
         if self.full or skip > newlines:
             return
         *ended, rest = chunk.split(b"\n", skip + self._count)[skip:]
+        if not (self.lines or self._current) and len(chunk) < MAX_BYTES and len(ended) < self._count:
+            self.lines, ended = [line + b"\n" for line in ended], []  # a small file reaches no limit
         for piece in ended:
             line, self._current = (self._current + piece)[: 2 * MAX_BYTES], b""
             self.lines.append(line + b"\n")
