@@ -1,31 +1,89 @@
+import json
 import random
 import re
+import shutil
 import socket
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
+import numpy
 import pytest
+from qdrant_client import QdrantClient, models
 from support.outside import TOOLS, missing, npm_package
 
+from pith.bundled.docs.embedded import EmbeddedIndex
 from pith.bundled.docs.passages import split, without_markup
 from pith.testing import call
 
+CACHE = TOOLS / "models" / "cache"
 PETS = "# Pets\n\nFeed the kitten twice daily.\n\n# Cars\n\nReplace worn tyres before winter.\n"
 BAKING = "Baking\n======\n\nKnead the dough, then leave it in a warm oven, as in a café.\n"
 
 
 @pytest.fixture
 def embedder(home):
-    folder = TOOLS / "models" / "all-MiniLM-L6-v2"
-    if not folder.is_dir():
+    """The default model, as if it had been downloaded."""
+    if not CACHE.is_dir():
         missing("the embedding model")
-    home.settings(pith={"docs": {"model": str(folder)}})
-    return str(folder)
+    (folder := home.agent_dir / "pith" / "docs").mkdir(parents=True)
+    (folder / "models").symlink_to(CACHE)
 
 
 def docs(action, **arguments):
     return call("docs", action=action, **arguments)
 
 
-def test_adding_again_indexes_only_what_changed(home, embedder):
+@pytest.fixture(params=["embedded", "server"])
+def index(request, home):
+    if request.param == "embedded":
+        yield
+        return
+    with HTTPServer(("127.0.0.1", 0), QdrantStandIn) as server:
+        server.qdrant = QdrantClient(":memory:")
+        Thread(target=server.serve_forever).start()
+        home.settings(pith={"docs": {"url": f"http://127.0.0.1:{server.server_port}"}})
+        home.env["QDRANT_API_KEY"] = "key-of-the-test"
+        yield
+        server.shutdown()
+
+
+class QdrantStandIn(BaseHTTPRequestHandler):
+    """Qdrant's REST routes, in front of its client's own in-memory mode."""
+
+    def do_GET(self):
+        assert self.headers["api-key"] == "key-of-the-test"
+        _, _, name, *route = self.path.partition("?")[0].split("/")
+        body = json.loads(self.rfile.read(int(self.headers["content-length"] or 0)) or "{}")
+        answer = json.dumps({"result": self.result(name, "/".join(route), body)}, default=dict).encode()
+        self.send_response(200)
+        self.send_header("content-length", len(answer))
+        self.end_headers()
+        self.wfile.write(answer)
+
+    do_PUT = do_POST = do_GET
+
+    def result(self, name, route, body):
+        qdrant, where = self.server.qdrant, models.Filter(**body.get("filter", {}))
+        match route:
+            case "exists":
+                return {"exists": qdrant.collection_exists(name)}
+            case "":
+                return qdrant.create_collection(name, models.VectorParams(**body["vectors"]))
+            case "index":
+                return {"status": "completed"}
+            case "points":
+                return qdrant.upsert(name, models.PointsList(**body).points)
+            case "points/delete":
+                return qdrant.delete(name, where)
+            case "points/query":
+                query = body["query"]["nearest"]
+                return qdrant.query_points(name, query, query_filter=where, limit=body["limit"])
+            case "points/scroll":
+                points, offset = qdrant.scroll(name, where, 2, None, body.get("offset"), body["with_payload"])
+                return {"points": points, "next_page_offset": offset}
+
+
+def test_adding_again_indexes_only_what_changed(home, embedder, index):
     home.write("notes/pets.md", PETS.replace("\n", "\r\n").encode("utf-16"))
     home.write("notes/deep/baking.rst", BAKING.encode("latin-1"))
     home.write("notes/old.txt", "Soon gone.")
@@ -79,11 +137,32 @@ def test_two_processes_find_passages_of_real_docs_that_share_no_word_with_the_qu
         assert passage.split() == "\n".join(lines).split()
 
 
+def test_a_model_in_a_folder(home, embedder):
+    (snapshot,) = CACHE.glob("*/snapshots/*")
+    folder = shutil.copytree(snapshot, home.path / "model")
+    (folder / "onnx" / "model_quantized.onnx").rename(folder / "onnx" / "model.onnx")
+    home.settings(pith={"docs": {"model": "~/model"}})
+    home.write("pets.md", PETS)
+    calls = docs("add", path="pets.md"), docs("search", query="cat", limit=1)
+    assert "kitten" in home.tool(*calls, arguments=["--tools", "+docs"])[1]
+
+
+def test_an_index_of_many_pages_is_listed_searched_and_emptied(tmp_path):
+    vectors = numpy.random.default_rng(1).normal(size=(12_000, 16))
+    points = [(v, {"path": f"/{n % 2}/{n}", "under": [f"/{n % 2}"]}) for n, v in enumerate(vectors)]
+    index = EmbeddedIndex(str(tmp_path / "index"))
+    index.replace(["/0", "/1"], points)
+    assert len({summary["path"] for summary in index.summaries("")}) == 12_000
+    assert index.search(vectors[777], "", 1)[0][1]["path"] == "/1/777"
+    index.replace(["/1"])
+    assert len(index.summaries("")) == 6000 and not index.search(vectors[777], "/1", 1)
+
+
 def test_a_missing_extra_is_named(home):
     home.write(
         home.path / "without" / "fastembed.py", "raise ModuleNotFoundError('No module named fastembed')"
     )
-    done = home.run("docs", "status", env={"PYTHONPATH": str(home.path / "without")}, check=False)
+    done = home.run("docs", "search", "x", env={"PYTHONPATH": str(home.path / "without")}, check=False)
     assert done.returncode == 1 and "needs the extra `rag`" in done.stderr
 
 
@@ -122,8 +201,14 @@ def test_a_file_under_a_read_rule_is_neither_added_nor_shown(home, embedder):
     home.write("baking.rst", BAKING)
     home.run("docs", "add", "private")
     home.write("private/new.md", PETS)
-    home.settings(pith={"docs": {"model": embedder}, "permissions": {"deny": ["read(private)"]}})
-    added, found = home.tool(
-        docs("add", path="."), docs("search", query="cat"), arguments=["--tools", "+docs"]
+    home.settings(pith={"permissions": {"deny": ["read(private)"]}})
+    added, found, *named = home.tool(
+        docs("add", path="."),
+        docs("search", query="cat"),
+        docs("add", path="private/new.md"),
+        docs("search", query="cat", path="private/pets.md"),
+        docs("search", query="cat", path="private"),
+        arguments=["--tools", "+docs"],
     )
     assert "1 indexed" in added and "dough" in found and "kitten" not in found
+    assert all("read(private)" in refusal for refusal in named)

@@ -5,7 +5,7 @@ import os
 import time
 from collections import Counter
 from contextlib import suppress
-from importlib import import_module
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict
@@ -14,24 +14,36 @@ from pith.api import Agent, PithError, explain
 from pith.api.config import ancestors
 from pith.api.workspace import Mask, decode_text, list_files
 from pith.bundled.docs import Action
+from pith.bundled.docs.index import Index, Payload, Point, Vector, digest_of, open_index
 from pith.bundled.docs.passages import split, without_markup
+from pith.bundled.docs.settings import Settings
 
 if TYPE_CHECKING:
-    from pith.bundled.docs.engine import Engine, Point
+    from pith.bundled.docs.embedder import Embedder
 
 _PAGES = (".html", ".htm")
 _DOCUMENTS = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc", ".org", ".tex", *_PAGES)
 _UNREADABLE = (".pdf", ".doc", ".docx", ".odt", ".epub", ".rtf")
 _LARGEST = 10 << 20
 _STEP = 32  # passages embedded between two updates of the progress bar
-_MOST_HITS = 30
+_SAVE_EVERY = 5  # seconds
+_MOST_HITS = 100
 
 
 class Library:
-    _engine: "Engine"
-
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
+        self._settings = agent.config.section("docs", Settings)
+
+    @cached_property
+    def _index(self) -> Index:
+        return open_index(self._agent.config, self._settings)
+
+    @cached_property
+    def _embedder(self) -> "Embedder":
+        from pith.bundled.docs.embedder import Embedder
+
+        return Embedder(self._agent.config, self._settings.model)
 
     async def perform(self, action: Action, query: str, path: str, limit: int) -> str:
         if action == "search" and not query.strip():
@@ -41,12 +53,15 @@ class Library:
         path = path and os.path.realpath(self._agent.workspace.resolve(path))
         try:
             self._progress("Loading")
-            if not hasattr(self, "_engine"):
-                module = await asyncio.to_thread(import_module, "pith.bundled.docs.engine")
-                self._engine = module.Engine(self._agent.config)
+            await asyncio.to_thread(lambda: self._index)  # its library is slow to import
             if action == "search":
                 return await self._search(query, path, max(limit, 1))
             return await {"add": self._add, "delete": self._delete, "status": self._status}[action](path)
+        except ImportError as error:
+            raise PithError(
+                f"Document search needs the extra `rag` ({error}). Install pith again with it, "
+                "in a clone: uv tool install '.[rag]'"
+            ) from None
         finally:
             self._progress(None)
 
@@ -62,8 +77,6 @@ class Library:
 
     async def _read(self, path: str) -> tuple[str, str]:
         """A document's text, and its digest."""
-        from pith.bundled.docs.engine import digest
-
         if path.lower().endswith(_UNREADABLE):
             raise PithError("convert it to text first, with pdftotext or pandoc")
         if not path.isprintable():
@@ -72,7 +85,7 @@ class Library:
         if len(data) > _LARGEST or (text := decode_text(data)) is None:
             raise PithError("it is over 10 MB" if len(data) > _LARGEST else "it is not text")
         text = self._agent.state(Mask).text(without_markup(text) if path.lower().endswith(_PAGES) else text)
-        return text, digest(text)
+        return text, digest_of(text)
 
     async def _add(self, source: str) -> str:
         workspace = self._agent.workspace
@@ -82,57 +95,59 @@ class Library:
         if found.kind == "directory":
             names = await list_files(workspace, source)
             paths = {os.path.join(source, n) for n in names if n.lower().endswith(_DOCUMENTS + _UNREADABLE)}
-        payloads = await asyncio.to_thread(self._engine.payloads, source)
-        held = {payload["path"] for payload in payloads}
-        # A file counts only once its last passage is stored, so an interrupted run is made up for.
-        complete = {payload["path"]: payload["digest"] for payload in payloads if payload["last"]}
+        summaries = await asyncio.to_thread(self._index.summaries, source)
+        held, complete = {summary["path"] for summary in summaries}, _complete(summaries)
         changed, skipped, gone, same = {}, [], [], 0
         for path in sorted(filter(lambda path: self._may_show(path, source), paths | held)):
             try:
                 text, digest = await self._read(path)
-                if complete.get(path) == digest:
+                if path in complete and complete[path]["digest"] == digest:
                     same += 1
                 elif next(split(text), None):
                     changed[path] = text, digest
                 else:
                     raise PithError("it has no text")
             except (OSError, PithError) as error:
-                gone += [path] * (path in held)
-                skipped += [f"Skipped {self._shown(path)}: {explain(error)}"] * (path in paths)
+                if path in held:
+                    gone.append(path)
+                if path in paths:
+                    skipped.append(f"Skipped {self._shown(path)}: {explain(error)}")
         if gone:
-            await asyncio.to_thread(self._engine.replace, gone)
+            await asyncio.to_thread(self._index.replace, gone)
         elif not (changed or same):
             raise PithError("\n".join(skipped[:10]) or f"{source} holds no {' '.join(_DOCUMENTS)} files")
-        await self._index(source, changed)
+        await self._store(source, changed)
         counts = f"{len(changed)} indexed, {same} unchanged, {len(gone)} removed, {len(skipped)} skipped"
         return "\n".join([f"{self._shown(source)}: {counts}", *skipped[:10]])
 
-    async def _index(self, source: str, files: dict[str, tuple[str, str]]) -> None:
+    async def _store(self, source: str, files: dict[str, tuple[str, str]]) -> None:
         total, done = sum(len(text) for text, _ in files.values()), 0
         points: list[Point] = []
-        paths, save_at = [], time.monotonic() + 5
+        paths, save_at = [], time.monotonic() + _SAVE_EVERY
         for number, (path, (text, digest)) in enumerate(files.items(), 1):
             passages, name = list(split(text)), os.path.basename(path)
             about = {"path": path, "under": list(ancestors(path)), "source": source, "digest": digest}
+            texts = [f"{passage.heading}\n{passage.text}" for passage in passages]
+            vectors = []
             for start in range(0, len(passages), _STEP):
                 self._progress(
                     f"{number}/{len(files)} {name}", (done + len(text) * start / len(passages)) / total
                 )
-                batch = passages[start : start + _STEP]
-                vectors = await asyncio.to_thread(
-                    self._engine.embed, [f"{p.heading}\n{p.text}" for p in batch]
-                )
-                payloads = [about | asdict(passage) | {"last": passage is passages[-1]} for passage in batch]
-                points += zip(vectors, payloads, strict=True)
+                vectors += await asyncio.to_thread(self._embed, texts[start : start + _STEP])
+            payloads = [about | asdict(passage) | {"passages": len(passages)} for passage in passages]
+            points += zip(vectors, payloads, strict=True)
             paths.append(path)
             done += len(text)
-            if (now := time.monotonic()) > save_at or number == len(files):
-                await asyncio.to_thread(self._engine.replace, paths, points)
-                # Opening the index takes longer as it grows. Keep that a small part of the time.
-                points, paths, save_at = [], [], time.monotonic() + max(5, 10 * (time.monotonic() - now))
+            if time.monotonic() > save_at or number == len(files):
+                await asyncio.to_thread(self._index.replace, paths, points)
+                points, paths, save_at = [], [], time.monotonic() + _SAVE_EVERY
+
+    def _embed(self, texts: list[str]) -> list[Vector]:
+        return self._embedder.passages(texts)
 
     async def _search(self, query: str, path: str, limit: int) -> str:
-        hits = await asyncio.to_thread(self._engine.search, query, path, _MOST_HITS)
+        vector = await asyncio.to_thread(lambda: self._embedder.question(query))
+        hits = await asyncio.to_thread(self._index.search, vector, path, _MOST_HITS)
         hits = [(score, hit) for score, hit in hits if self._may_show(hit["path"], path)][:limit]
         if not hits:
             raise PithError(
@@ -151,15 +166,21 @@ class Library:
         return "\n\n".join(shown)
 
     async def _delete(self, path: str) -> str:
-        files = {payload["path"] for payload in await asyncio.to_thread(self._engine.payloads, path)}
+        files = {summary["path"] for summary in await asyncio.to_thread(self._index.summaries, path)}
         if not files:
             raise PithError(f"Nothing is indexed in {path}")
-        await asyncio.to_thread(self._engine.replace, [path])
+        await asyncio.to_thread(self._index.replace, [path])
         return f"{self._shown(path)}: {len(files)} removed from the index"
 
     async def _status(self, path: str) -> str:
-        payloads = await asyncio.to_thread(self._engine.payloads, path)
-        files = Counter(payload["source"] for payload in payloads if payload["last"])
-        lines = [f"Index: {self._engine.location}", f"Model: {self._engine.settings.model}"]
-        lines.append(f"Files: {files.total()}, passages: {len(payloads)}")
+        summaries = await asyncio.to_thread(self._index.summaries, path)
+        files = Counter(summary["source"] for summary in _complete(summaries).values())
+        lines = [f"Index: {self._index.location}", f"Model: {self._settings.model}"]
+        lines.append(f"Files: {files.total()}, passages: {len(summaries)}")
         return "\n".join([*lines, *(f"{count:>6}  {source}" for source, count in sorted(files.items()))])
+
+
+def _complete(summaries: list[Payload]) -> dict[str, Payload]:
+    """By path, the files of which every passage is stored. So an interrupted run is made up for."""
+    stored = Counter(summary["path"] for summary in summaries)
+    return {each["path"]: each for each in summaries if stored[each["path"]] == each["passages"]}
