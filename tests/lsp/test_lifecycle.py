@@ -45,6 +45,16 @@ def test_a_crashed_server_is_started_again_but_not_forever(project):
     wait_for(lambda: not any(map(alive, project.pids())))
 
 
+def test_restart_stops_the_servers_and_forgets_their_failures(project, home):
+    project.use_fake()
+    home.model.script([write("crash", f"{n}.toy") for n in range(4)], "done")
+    home.model.script(write("bad"), "done", write("bad", "b.toy"), "done")
+    home.run("--tools", "+lsp", "-p", "crash it", "/lsp restart", "go", "/lsp restart", "go")
+    assert all("New errors" in result for result in home.model.requests[-1].texts("tool")[-2:])
+    assert len(project.pids()) == 2 * 5  # each start logs the server and its child
+    wait_for(lambda: not any(map(alive, project.pids())))
+
+
 def test_edits_do_not_wait_for_a_hanging_server(project):
     project.use_fake(wait=0.5, timeout=100)
     for result in project.run(write("hang"), write("bad", "b.toy")):

@@ -54,7 +54,7 @@ def test_every_action(project, home, server):
         call("lsp", action="hover", path=app, symbol="greet", line=4),
         call("lsp", action="symbols", path=lib),
         call("lsp", action="symbols", path=app, symbol="greet"),
-        call("lsp", action="rename", path=lib, symbol="greet", newName="welcome"),
+        call("lsp", action="rename", path=app, symbol="greet", newName="welcome"),
     )
     assert f"New errors, from {server}:\n{app}:4: error: " in broken and "nope" in broken
     assert ":5:" not in broken
@@ -98,6 +98,7 @@ def test_names_resolve_or_say_why_not(project):
         ask(symbol="x", path="notes.xyz"),
         ask(symbol="x", path="absent.py"),
         ask(symbol="A", action="rename"),
+        ask(symbol="A", action="symbols", path="."),
     )
     expected = [
         "run names different things, on lines 2, 4",
@@ -110,6 +111,7 @@ def test_names_resolve_or_say_why_not(project):
         "No language server is running for notes.xyz",
         "absent.py: No such file",
         "rename needs a newName",
+        "path must be a file",
     ]
     for result, words in zip(results, expected, strict=True):
         assert words in result
@@ -134,6 +136,23 @@ def test_a_rename_that_breaks_the_file_says_so(project):
     project.use("pyright", {"a.py": "def one(): ...\ndef two(x): ...\none()\n"})
     (result,) = project.run(call("lsp", action="rename", path="a.py", symbol="one", newName="two"))
     assert result.startswith("Renamed one to two in a.py.\nNew errors") and "a.py:3: error" in result
+
+
+def test_an_old_error_that_quotes_the_renamed_name_is_not_new(project):
+    project.use("pyright", {"a.py": "def one(x: int): ...\none('')\n"})
+    (result,) = project.run(call("lsp", action="rename", path="a.py", symbol="one", newName="two"))
+    assert result == "Renamed one to two in a.py."
+
+
+@pytest.mark.parametrize("server", ["typescript", "typescript-language-server"])
+def test_an_imported_name_that_is_also_a_shorthand_property(project, home, server):
+    project.use(server, SCRIPT | {"app é.ts": 'import { greet } from "./lib";\nconst all = { greet };\n'})
+    definition, renamed = project.run(
+        call("lsp", action="definition", path="app é.ts", symbol="greet"),
+        call("lsp", action="rename", path="app é.ts", symbol="greet", newName="hi"),
+    )
+    assert "lib.ts:1: export function greet" in definition
+    assert renamed.startswith("Renamed greet to hi in app é.ts, lib.ts.") and "error" not in renamed
 
 
 def test_a_tsc_that_is_no_server_is_passed_over(project, home):

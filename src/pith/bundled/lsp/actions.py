@@ -12,8 +12,17 @@ from pith.bundled.lsp import Action, pool_of
 from pith.bundled.lsp.errors import describe, new_errors
 from pith.bundled.lsp.rename import carry_out, plan
 from pith.bundled.lsp.server import Server
-from pith.bundled.lsp.source import Source, path_of, read_source, shown
-from pith.bundled.lsp.symbols import KINDS, definitions, flatten, locate, open_mentions, places, words
+from pith.bundled.lsp.source import Source, at_most, path_of, read_source, shown
+from pith.bundled.lsp.symbols import (
+    KINDS,
+    Location,
+    definitions,
+    flatten,
+    locate,
+    open_mentions,
+    places,
+    words,
+)
 
 _LISTED = 200
 _KINDS = dict(enumerate(KINDS.split()))
@@ -27,7 +36,10 @@ async def perform(
     if action == "rename" and not new_name.lstrip("#").replace("$", "_").isidentifier():
         raise ToolError("rename needs a newName that is an identifier")
     pool = pool_of(agent)
-    source = await read_source(agent.workspace, os.path.realpath(agent.workspace.resolve(path)))
+    path = os.path.realpath(agent.workspace.resolve(path))
+    if (found := await agent.workspace.stat(path)) and found.kind == "directory":
+        raise ToolError("path must be a file. To search the project, name any file in the language wanted")
+    source = await read_source(agent.workspace, path)
     async with pool.use(source.path) as server:
         await server.rescan()
         server.show(source)
@@ -40,8 +52,8 @@ async def perform(
             lines = await _query(agent, server, action, source, symbol, line)
     if action == "rename":
         lines = await carry_out(agent, call, renaming)  # not under the time limit: the user may be asked
-        lines += (await new_errors(agent, source.path, source)).splitlines()
-    lines[_LISTED:] = [f"and {len(lines) - _LISTED} more"] if len(lines) > _LISTED else []
+        lines += (await new_errors(agent, source.path, source, (renaming.old, new_name))).splitlines()
+    lines = at_most(_LISTED, lines)
     if server.working:
         lines.append(f"This may be incomplete. {server.name} is busy: {', '.join(server.working.values())}")
     return fit_text(agent, "\n".join(lines) or "Nothing found.", 40_000)
@@ -66,11 +78,10 @@ async def _query(
             raise ToolError(f"{symbol} is defined in a file that the user's permissions guard")
         return _markup((await server.ask("hover", source, offset) or {}).get("contents", "")).splitlines()
     if action == "definition":
-        return await _quote(agent, await server.ask("definition", source, offset))
+        return await _quote(agent, await definitions(server, source, offset))
     await open_mentions(server, words(symbol)[-1])
-    return await _quote(
-        agent, await server.ask("references", source, offset, context={"includeDeclaration": True})
-    )
+    uses = await server.ask("references", source, offset, context={"includeDeclaration": True})
+    return await _quote(agent, places(uses))
 
 
 async def _outline(server: Server, source: Source) -> list[str]:
@@ -102,9 +113,9 @@ def _markup(contents: Any) -> str:
     return str(contents["value"] if isinstance(contents, dict) else contents).strip()
 
 
-async def _quote(agent: Agent, locations: Any) -> list[str]:
+async def _quote(agent: Agent, locations: list[Location]) -> list[str]:
     lines, source, mask = list[str](), Source("", ""), agent.state(Mask)
-    for path, line in dict.fromkeys((path, line) for path, line, _ in places(locations)):
+    for path, line in dict.fromkeys((path, line) for path, line, _ in locations):
         if path != source.path and len(lines) < _LISTED:
             source = Source(path, "")
             with suppress(OSError, PithError):

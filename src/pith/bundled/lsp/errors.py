@@ -10,7 +10,9 @@ from pith.api.results import fit_text
 from pith.bundled.lsp import pool_of
 from pith.bundled.lsp.pool import Pool, Unavailable
 from pith.bundled.lsp.server import Diagnostic
-from pith.bundled.lsp.source import Source, read_source, shown
+from pith.bundled.lsp.source import Source, at_most, read_source, shown, whole_word
+
+Renamed = tuple[str, str] | None  # an old error may now have the new name in its message
 
 _SEVERITIES = {1: "error", 2: "warning"}
 _LISTED = 20
@@ -43,12 +45,12 @@ async def with_new_errors(agent: Agent, call: ToolCall, proceed: Proceed[ToolCal
     return result
 
 
-async def new_errors(agent: Agent, path: str, before: Source | None) -> str:
+async def new_errors(agent: Agent, path: str, before: Source | None, renamed: Renamed = None) -> str:
     """A check that is late goes on, so that the server gets ready, but no further edit waits behind it."""
     pool = pool_of(agent)
     language = next(iter(pool.candidates(path)), "")
     if language not in pool.late.values():
-        check = asyncio.create_task(_check(pool, agent, path, before))
+        check = asyncio.create_task(_check(pool, agent, path, before, renamed))
         try:
             await asyncio.wait([check], timeout=pool.settings.wait)
         finally:
@@ -59,11 +61,15 @@ async def new_errors(agent: Agent, path: str, before: Source | None) -> str:
     return "Not checked for errors: the language server is not ready."
 
 
-async def _check(pool: Pool, agent: Agent, path: str, before: Source | None) -> str:
+async def _check(pool: Pool, agent: Agent, path: str, before: Source | None, renamed: Renamed) -> str:
     try:
         async with pool.use(path) as server:
             await server.rescan(but=path)
             old = await server.diagnose(before) if before else []
+            if renamed:
+                word, name = whole_word(renamed[0]), renamed[1]
+                reworded = [found | {"message": word.sub(name, found["message"])} for found in old]
+                old = old + [found for found in reworded if found not in old]
             after = await read_source(agent.workspace, path)
             new = await server.diagnose(after)
             new = _added(before, old, after, new) if before else new
@@ -72,8 +78,7 @@ async def _check(pool: Pool, agent: Agent, path: str, before: Source | None) -> 
         return ""
     except (PithError, OSError) as error:
         return f"Not checked for errors: {explain(error)}"
-    more = [f"and {len(lines) - _LISTED} more"] if len(lines) > _LISTED else []
-    return "\n".join([f"New errors, from {server.name}:", *lines[:_LISTED], *more]) if lines else ""
+    return "\n".join([f"New errors, from {server.name}:", *at_most(_LISTED, lines)]) if lines else ""
 
 
 def _added(before: Source, old: list[Diagnostic], after: Source, new: list[Diagnostic]) -> list[Diagnostic]:

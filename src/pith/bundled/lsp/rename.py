@@ -9,8 +9,8 @@ from msgspec import Struct
 from pith.api import Agent, PithError, ToolCall, ToolError, text_of
 from pith.bundled.lsp import pool_of
 from pith.bundled.lsp.server import Server
-from pith.bundled.lsp.source import Source, is_within, path_of, read_source, shown
-from pith.bundled.lsp.symbols import open_mentions
+from pith.bundled.lsp.source import Source, at_most, is_within, path_of, read_source, shown
+from pith.bundled.lsp.symbols import declaration, open_mentions
 
 Change = tuple[int, int, str]  # the text between two offsets becomes this
 
@@ -25,6 +25,8 @@ class Renaming(Struct, frozen=True):
 async def plan(server: Server, source: Source, offset: int, old: str, new: str) -> Renaming:
     """Everything that can be known to fail does so here, before any file is changed."""
     mentions = await open_mentions(server, old)
+    # Asked anywhere else, TypeScript renames only the import.
+    source, offset = await declaration(server, source, offset, old)
     by_path = _by_path(await server.ask("rename", source, offset, newName=new))
     if unopened := by_path.keys() - server.open.keys():
         # Its columns in a file that it read itself may count a BOM, or assume another encoding.
@@ -115,6 +117,5 @@ async def carry_out(agent: Agent, call: ToolCall, renaming: Renaming) -> list[st
             left += [f"{shown(workspace, path)}:{line + 1}" for line in lines]
     report = [f"Renamed {renaming.old} to {renaming.new} in {', '.join(names)}."]
     if left:
-        more = f" and {len(left) - 20} more" * (len(left) > 20)
-        report.append(f"The word {renaming.old} is still at {', '.join(left[:20])}{more}.")
+        report.append(f"The word {renaming.old} is still at {', '.join(at_most(20, left))}.")
     return report

@@ -49,7 +49,11 @@ class Source:
         return self.starts[position["line"]] + len(units.decode("utf-16-le", "ignore"))
 
     def occurrences(self, name: str) -> list[int]:
-        return [match.start() for match in re.finditer(rf"(?<![\w$]){re.escape(name)}(?![\w$])", self.text)]
+        return [match.start() for match in whole_word(name).finditer(self.text)]
+
+
+def whole_word(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])")
 
 
 async def read_source(workspace: Workspace, path: str) -> Source:
@@ -75,3 +79,7 @@ def is_within(path: str, folder: str) -> bool:
 
 def shown(workspace: Workspace, path: str) -> str:
     return path.removeprefix(os.path.join(os.path.realpath(workspace.cwd), ""))
+
+
+def at_most(count: int, items: list[str]) -> list[str]:
+    return [*items[:count], f"and {len(items) - count} more"] if len(items) > count else items

@@ -9,6 +9,8 @@ from pith.api import PithError, ToolError
 from pith.bundled.lsp.server import Server
 from pith.bundled.lsp.source import Position, Source, path_of
 
+Location = tuple[str, int, int]  # path, line and column
+
 KINDS = (
     "symbol file module namespace package class method property field constructor enum interface function "
     "variable constant string number boolean array object key null member struct event operator type"
@@ -25,8 +27,8 @@ def flatten(symbols: list[dict[str, Any]] | None, *above: str) -> Iterator[tuple
         yield from flatten(symbol.get("children"), *names)
 
 
-def places(answer: Any) -> list[tuple[str, int, int]]:
-    """Path, line and column from a location, a list of them, or nothing."""
+def places(answer: Any) -> list[Location]:
+    """From a location, a list of them, or nothing."""
     found = [answer] if isinstance(answer, dict) else answer or []
     starts = ((each["uri"], each["range"]["start"]) for each in found)
     return sorted({(path_of(uri), start["line"], start["character"]) for uri, start in starts})
@@ -72,13 +74,34 @@ async def locate(server: Server, source: Source, symbol: str, line: int | None) 
     return next(iter(meanings.values()), offsets[0])
 
 
-async def definitions(server: Server, source: Source, offset: int) -> list[tuple[str, int, int]]:
+async def definitions(server: Server, source: Source, offset: int) -> list[Location]:
+    """Where a server stops at an import in the same file, it is asked again from there."""
+    found = await _definitions(server, source, offset)
+    if len(found) == 1 and found[0][0] == source.path and (there := _offset(source, found[0])) != offset:
+        return await _definitions(server, source, there) or found
+    return found
+
+
+async def _definitions(server: Server, source: Source, offset: int) -> list[Location]:
     try:
         return places(await server.ask("definition", source, offset))
     except PithError:  # some servers call it an error to point at a comment
         if server.rpc.ended:
             raise
         return []
+
+
+async def declaration(server: Server, source: Source, offset: int, name: str) -> tuple[Source, int]:
+    """Where the project declares the name, else the place given. Its files must be open."""
+    match await definitions(server, source, offset):
+        case [(path, _, _) as place] if path in server.open and path in (server.files or ()):
+            if (there := _offset(file := server.open[path], place)) in file.occurrences(name):
+                return file, there
+    return source, offset
+
+
+def _offset(source: Source, place: Location) -> int:
+    return source.offset({"line": place[1], "character": place[2]})
 
 
 def _lines(source: Source, offsets: list[int]) -> str:
