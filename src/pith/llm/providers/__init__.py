@@ -1,5 +1,9 @@
 """Which models there are, and the credentials that reach them."""
 
+# Every import here is an export.
+# ruff: noqa: F401
+# mypy: implicit-reexport
+
 from typing import TYPE_CHECKING
 
 from pith.types.lazy import exports
@@ -31,21 +35,3 @@ else:
             "pith.llm.providers.web": "bearer fetch_json",
         },
     )
-
-__all__ = [
-    "NO_MODEL",
-    "Credential",
-    "Provider",
-    "Providers",
-    "RedirectListener",
-    "Server",
-    "bearer",
-    "expand_value",
-    "fetch_json",
-    "is_secret",
-    "open_browser",
-    "resolve_value",
-    "sign_in",
-    "update_catalogue",
-    "variables_in",
-]
