@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from support.apis import APIS, COMPLETIONS, ApiServer, Raw, png, sse
+from support.apis import ANTHROPIC, APIS, BEDROCK, COMPLETIONS, GOOGLE, RESPONSES, ApiServer, Raw, png, sse
 from support.home import json_lines
 from support.vendor_rules import check_request
 
@@ -70,9 +70,14 @@ def test_the_server_is_waited_for_as_it_asks_within_a_limit(home, server):
     assert retries(home.events("-p", "hi"))[0]["delayMs"] == 1000
     assert server.requests[1].received - server.requests[0].received >= 0.99
 
+    home.settings(retry={"provider": {"maxRetryDelayMs": 400}})
+    server.script(Failure(429, headers={"Retry-After": "1"}), "ok")
+    assert retries(home.events("-p", "hi"))[0]["delayMs"] == 400
+
+    home.settings()
     server.script(Failure(429, headers={"Retry-After": "3600"}))
     done = home.run("-p", "hi", check=False)
-    assert done.returncode and "3600 s" in done.stderr and len(server.requests) == 3
+    assert done.returncode and "3600 s" in done.stderr and len(server.requests) == 5
 
 
 @pytest.mark.parametrize(
@@ -161,3 +166,28 @@ def test_images_stay_if_leaving_them_out_does_not_help(home, server):
     server.script("ok")
     home.run("-c", "-p", "again")
     assert [images(request) for request in server.requests] == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("api", "complaint"),
+    [
+        (ANTHROPIC, "messages.1.content.0: Invalid `signature` in `thinking` block"),
+        (BEDROCK, "messages.1.content.0: Invalid signature in thinking block"),
+        (GOOGLE, "Corrupted thought signature."),
+        (RESPONSES, "The encrypted content for item rs_1 could not be verified."),
+    ],
+)
+def test_a_rejected_signature_is_left_out_for_good(home, api, complaint):
+    def answer(request):
+        return Failure(400, complaint) if b'"signed' in request.raw or b"sealed" in request.raw else "ok"
+
+    with ApiServer(api, Reply("On it.", [call("bash", command="true")], "Hm"), otherwise=answer) as server:
+        home.write(home.agent_dir / "models.json", {"providers": {"scripted": server.provider}})
+        done = home.run("-p", "go")
+        home.run("-c", "-p", "again")
+    assert done.stdout == "ok\n" and "no longer sees its earlier thinking" in done.stderr
+    assert len(server.requests) == 4
+    for request in server.requests[2:]:
+        check_request(api, request.body)
+        assert b"On it." in request.raw and b'"fc_' not in request.raw
+    assert '"thinking":"Hm"' in home.session_files()[0].read_text()

@@ -1,4 +1,4 @@
-"""After a failed request: wait and send it again, or send it with fewer images."""
+"""After a failed request: wait and send it again, or send it without what was refused."""
 
 import asyncio
 
@@ -16,7 +16,7 @@ from pith.api import (
     SummarizationRetryScheduled,
     explain,
 )
-from pith.bundled.retry.images import ImageTrial
+from pith.bundled.retry.trial import Trial
 
 
 class Recovery:
@@ -24,7 +24,7 @@ class Recovery:
         self._agent = agent
         self._settings = agent.config.settings.retry
         self._max_retries = self._settings.max_retries + self._settings.provider.max_retries
-        self._images = ImageTrial(request)
+        self._trial = Trial(request)
         self._purpose = request.purpose
         self._compacting = compacting if request.purpose == "compaction" else None
         self._retries = 0
@@ -34,10 +34,10 @@ class Recovery:
     ) -> AssistantMessage:
         try:
             while True:
-                if not self._images.leave_out_more(error):
+                if not self._trial.leave_out_more(error):
                     await self._wait(error)
                 try:
-                    reply = await proceed(self._images.request)
+                    reply = await proceed(self._trial.request)
                     break
                 except ProviderError as next_error:
                     error = next_error
@@ -45,7 +45,7 @@ class Recovery:
             self._conclude("Retry cancelled" if isinstance(last, asyncio.CancelledError) else explain(last))
             raise
         self._conclude(None)
-        self._images.make_lasting(self._agent)
+        self._trial.make_lasting(self._agent)
         return reply
 
     async def _wait(self, error: ProviderError) -> None:
@@ -66,11 +66,11 @@ class Recovery:
         if not error.retry_after:
             return min(settings.base_delay_ms << self._retries, settings.max_agent_delay_ms)
         delay_ms, limit = round(error.retry_after * 1000), settings.provider.max_retry_delay_ms
-        if limit and delay_ms > limit:
+        if limit and delay_ms > limit * (self._max_retries - self._retries):  # no retry would be late enough
             reason = f"asks for a wait of {error.retry_after:.0f} s, over retry.provider.maxRetryDelayMs"
             message = f"{error} (the server {reason})"
             raise ProviderError(error.kind, message, status=error.status, retry_after=error.retry_after)
-        return delay_ms
+        return min(delay_ms, limit or delay_ms)
 
     def _conclude(self, failure: str | None) -> None:
         if self._retries and self._purpose == "turn":
