@@ -101,6 +101,19 @@ async def test_a_token_set_for_other_purposes_is_the_last_resort(home):
     assert (await Providers(env={"HF_TOKEN": "t"}).default()).provider == "huggingface"
 
 
+async def test_a_provider_that_was_set_up_comes_before_a_stray_key(home, configure, auth):
+    async def chosen():
+        return (await Providers(str(home.agent_dir), env={"OPENAI_API_KEY": "k"}).default()).provider
+
+    assert await chosen() == "scripted"
+    configure(scripted=home.model.provider, openai={"baseUrl": home.model.url})
+    assert await chosen() == "openai"
+    configure()
+    assert await chosen() == "openai"
+    auth({"groq": {"type": "api_key", "key": "k"}})
+    assert await chosen() == "groq"
+
+
 def test_flags_reach_the_request(home, shop):
     for arguments in (["--model", "big:high"], ["--models", "big-10:high,x1"]):
         home.model.script("ok")

@@ -54,6 +54,14 @@ async def test_ollama(ollama, env):
     assert windows(providers) == {"ollama/coder:7b": 32768, "ollama/plain:1b": 16384}
 
 
+async def test_a_load_is_announced_and_waited_for_only_once(ollama, site, env):
+    site.routes["POST /api/generate"] = (500, {})
+    providers, said = Providers(env=env), []
+    providers.on_wait = said.append
+    await providers.measure(await providers.measure(await providers.default()))
+    assert said == ["Waiting for Ollama to load coder:7b"] and len(site.seen("POST /api/generate")) == 1
+
+
 async def test_lm_studio(site, env):
     listed = [
         {"id": "idle", "type": "llm", "state": "not-loaded", "max_context_length": 32768},

@@ -51,11 +51,13 @@ async def _discover(access: Access, provider: Provider) -> None:
     provider.discovered = sorted(found, key=lambda entry: (not entry["tools"], not entry["loaded"]))
 
 
-async def load(access: Access, provider: Provider, model_id: str) -> None:
+async def load(access: Access, provider: Provider, model_id: str, on_wait: Callable[[str], None]) -> None:
     """Have the server load a model whose window is not yet settled, and ask again."""
     entry = next((entry for entry in provider.discovered if entry["id"] == model_id), None)
     if entry is None or entry["settled"]:
         return
+    entry["settled"] = True  # Even if it fails, so that nobody waits twice.
+    on_wait(f"Waiting for {provider.name} to load {model_id}")
     path, post = {
         "ollama": ("/api/generate", {"model": model_id, "stream": False}),
         "lmstudio": ("/api/v1/models/load", {"model": model_id}),

@@ -1,7 +1,7 @@
 """`Providers`: every provider that is built in, configured or registered, behind one object."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any
@@ -50,6 +50,7 @@ class Providers:
         self.env = os.environ if env is None else env
         self.offline = offline
         self.warnings: list[str] = []
+        self.on_wait: Callable[[str], None] = lambda what: None  # told before a long wait
         self._read_json = read_json or read_plain_json
         self.credentials = CredentialStore(agent_dir, self._read_json, writer)
         self.access = Access(self.credentials, self.env, proxy)
@@ -173,7 +174,7 @@ class Providers:
             return model
         from pith.llm.providers.local import load
 
-        await load(self.access, provider, model.id)
+        await load(self.access, provider, model.id, self.on_wait)
         return provider.model(model.id)
 
     # Credentials
@@ -202,8 +203,14 @@ class Providers:
         return self._secrets[1] | self.access.used_secrets()
 
     def _first_default(self) -> Model | None:
-        defaults = (p.default_model() for p in self.all() if self.access.source(p))
+        """A provider that the user set up here comes before one whose key is merely in the environment."""
+        ranked = sorted(self.all(), key=self._is_unmentioned)
+        defaults = (p.default_model() for p in ranked if self.access.source(p))
         return next(filter(None, defaults), None)
+
+    def _is_unmentioned(self, provider: Provider) -> bool:
+        stored = self.credentials.slot(provider.id) in self.credentials.entries
+        return not (stored or provider.id in self._configured)
 
     def _read_models_file(self) -> dict[str, Fields]:
         if self.agent_dir is None:
