@@ -27,6 +27,7 @@ from pith.llm import (
     Compat,
     Image,
     Options,
+    Providers,
     SystemMessage,
     Text,
     Thinking,
@@ -73,6 +74,18 @@ def test_hand_off(sender, receiver):
     assert text.count(IMAGE.data) == 3 and "Looking." in text and "Half of it" in text
     assert ("private thought" in text) == (sender == receiver)
     assert sender == receiver or not any(mark in text for mark in ("signed", "sealed", "fc_", "msg_"))
+
+
+@pytest.mark.parametrize(("provider", "id"), [("mistral", "any"), ("openrouter", "mistralai/devstral-2512")])
+def test_mistral_gets_no_user_message_straight_after_a_result(provider, id):
+    body = body_for(Providers(env={}).get(provider, id), [*START, *exchange(ANTHROPIC), UserMessage("Stop")])
+    assert ("tool", "user") not in itertools.pairwise(message["role"] for message in body["messages"])
+
+
+@pytest.mark.parametrize(("id", "signed"), [("gemini-3-flash", True), ("gemini-2.5-pro", False)])
+def test_gemini_3_gets_signed_calls_through_chat_completions_too(id, signed):
+    body = body_for(model_for(COMPLETIONS, id=id), START + exchange(ANTHROPIC))
+    assert ("skip_thought_signature_validator" in str(body["messages"][2]["tool_calls"][0])) == signed
 
 
 @pytest.mark.parametrize("api", APIS)

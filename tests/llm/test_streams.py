@@ -45,6 +45,8 @@ A, B = '{"n": 1}', '{"n": 2}'
             (None, "x", None, A[3:]),
             (None, "y", None, B[3:]),
         ],
+        [(0, "x", "f", A[:3]), (None, None, None, A[3:]), (1, "y", "f", B[:3]), (2, "y", None, B[3:])],
+        [(0, "v", "f", A[:3]), (0, "w", "f", A[3:]), (1, "x", "f", B[:3]), (1, "y", "f", B[3:])],
         [(0, "x", "", ""), (0, None, "f", A), (1, "y", "f", {"n": 2})],
     ],
 )
@@ -128,6 +130,11 @@ def stopped(reason):
     ("api", "data", "kind"),
     [
         (COMPLETIONS, sse("{oops"), "transient"),
+        (COMPLETIONS, sse({"error": {"code": "400", "message": "No"}}), "invalid"),
+        (COMPLETIONS, sse({"code": 400, "message": "No"}, "[DONE]"), "invalid"),
+        (COMPLETIONS, sse({"choices": [], "x_groq": {"error": "over_capacity"}}, "[DONE]"), "transient"),
+        (COMPLETIONS, b'error: {"code": 400, "message": "No"}\n\n' + sse("[DONE]"), "invalid"),
+        (ANTHROPIC, sse({"type": "error", "error": {"type": "billing_error"}}), "quota"),
         (COMPLETIONS, sse({"choices": [{"finish_reason": "content_filter"}]}), "invalid"),
         (ANTHROPIC, sse({"type": "error", "error": {"type": "overloaded_error"}}), "transient"),
         (ANTHROPIC, sse({"type": "error", "error": {"type": "rate_limit_error"}}), "throttled"),
@@ -165,6 +172,21 @@ def test_failures_inside_a_stream(api, data, kind):
     assert "empty reply" not in str(error) and "ended before" not in str(error)
 
 
+def test_responses_from_gateways_that_leave_events_out():
+    def reply(*events):
+        placed = [{"type": f"response.{name}", "output_index": 0, **fields} for name, fields in events]
+        return decode(RESPONSES, sse(*placed, {"type": "response.completed", "response": {}}))[0]
+
+    call = {"type": "function_call", "call_id": "x", "name": "f"}
+    late = reply(("output_item.added", {"item": call}), ("function_call_arguments.done", {"arguments": A}))
+    assert late.content[0].arguments == {"n": 1}
+    assert reply(("output_item.done", {"item": call | {"status": "incomplete"}})).stop_reason == "length"
+    text = {"type": "message", "content": [{"text": "once"}]}
+    assert (
+        reply(("output_text.delta", {"delta": "once"}), ("output_item.done", {"item": text})).text == "once"
+    )
+
+
 def test_azures_late_encrypted_reasoning_is_kept():
     item = {"type": "reasoning", "id": "rs_1", "summary": []}
     data = sse(
@@ -188,6 +210,14 @@ def test_azures_late_encrypted_reasoning_is_kept():
         (413, {}, b"<html>", "overflow", None),
         (408, {}, b"\xff", "transient", None),
         (200, {}, b"", "transient", None),
+        (429, {}, b'{"error": {"type": "exceeded_current_quota_error"}}', "quota", None),
+        (429, {}, b"Rate limit reached. Please try again in 11.5s.", "throttled", 11.5),
+        (429, {}, b"Please retry after 26 seconds.", "throttled", 26),
+        (429, {}, b"Please try again in 20ms.", "throttled", None),
+        (500, {}, b'{"error": {"message": "Context size has been exceeded."}}', "overflow", None),
+        (422, {}, b"`inputs` tokens + `max_new_tokens` must be <= 4096", "overflow", None),
+        (422, {}, b'{"detail": [{"msg": "Not permitted", "input": "the context length"}]}', "invalid", None),
+        (400, {}, b'{"code": "tool_use_failed", "failed_generation": "invalid api key"}', "transient", None),
     ],
 )
 def test_failed_responses(status, headers, body, kind, wait):

@@ -12,7 +12,8 @@ from pith.types.json import ANY, decode, encode
 _MAX_MESSAGE = 600
 _QUOTA = (
     r'insufficient_quota|usage_limit_(exceeded|reached)|"code":"?1308\b|credit balance is too low'
-    r"|insufficient (balance|credits)"
+    r"|insufficient (balance|credits)|exceeded_current_quota|credit_balance_exhausted|spend_limit_exceeded"
+    r"|billing_error"
 )
 _THROTTLED = r"throttlingexception|rate_limit_(error|exceeded)|resource_exhausted|too_many_requests"
 _OVERFLOW = (
@@ -20,12 +21,14 @@ _OVERFLOW = (
     r"|prompt (is )?too long|exceeds the context window|input token count.{0,80}exceeds|input is too long"
     r"|input tokens exceeded|maximum prompt length|reduce the length|context length|exceeds the limit of"
     r"|exceeded model token limit|context window exceeds|range of input length|too many tokens"
-    r"|exceed context limit"
+    r"|exceed context limit|exceeds the available context size|context size has been exceeded"
+    r"|maximum model length|`inputs` (tokens \+|must have less)|context_window_exceeded"
 )
 _AUTH = r"api[ _-]key[ _](not valid|invalid|expired)|(incorrect|invalid)[ _]api[ _]key|authentication_error"
 _PERMANENT = r"image input is not supported|requires --jinja|failed to load image"  # llama.cpp says 500
 _TRANSIENT = r"overloaded|tool_use_failed"
-_INVALID = r"invalid_request_error|invalid_prompt|validationexception|not_found_error|permission_error"
+_INVALID = r"invalid_(request_error|prompt|encrypted|image)|validationexception|(not_found|permission)_error"
+_ECHOES = ("input", "failed_generation")  # fields that quote the conversation, which can say anything
 
 
 def from_response(status: int, headers: Mapping[str, str], body: bytes, url: str) -> ProviderError:
@@ -59,11 +62,12 @@ def from_event(details: Any) -> ProviderError:
     inner = details.get("error") if isinstance(details, dict) else None
     inner = inner if isinstance(inner, dict) else details
     codes = [inner.get(key) for key in ("status_code", "code")] if isinstance(inner, dict) else []
-    status = next((code for code in codes if isinstance(code, int) and 400 <= code < 600), None)
+    status = next((int(str(code)) for code in codes if re.fullmatch("[45][0-9][0-9]", str(code))), None)
     return _classify(status, {}, details)
 
 
 def _classify(status: int | None, headers: Mapping[str, str], details: Any) -> ProviderError:
+    details = _without_echoes(details)
     evidence = f"{headers.get('x-amzn-errortype', '')} {encode(details).decode()}".lower()
     kind = _kind(status, evidence)
     advice = headers.get("x-should-retry")
@@ -74,6 +78,14 @@ def _classify(status: int | None, headers: Mapping[str, str], details: Any) -> P
     text = _line(_message(details)) or "the server gave no reason"
     wait = _retry_after(headers, evidence)
     return ProviderError(kind, f"{status}: {text}" if status else text, status=status, retry_after=wait)
+
+
+def _without_echoes(details: Any, levels: int = 8) -> Any:
+    if levels and isinstance(details, dict):
+        return {key: _without_echoes(item, levels - 1) for key, item in details.items() if key not in _ECHOES}
+    if levels and isinstance(details, list):
+        return [_without_echoes(item, levels - 1) for item in details]
+    return details
 
 
 def _kind(status: int | None, evidence: str) -> ErrorKind:
@@ -127,5 +139,6 @@ def _retry_after(headers: Mapping[str, str], evidence: str) -> float | None:
         with suppress(ValueError, OverflowError):
             if date := parsedate_tz(headers["retry-after"]):
                 return max(0.0, mktime_tz(date) - time.time())
-    delay = re.search(r'"retrydelay":"(\d{1,12}(\.\d+)?)s"', evidence)
-    return float(delay[1]) if delay else None
+    # Google says it in a field. OpenAI and Azure say it in words, which is all that a stream has.
+    delay = re.search(r'("retrydelay":"|try again in |retry after )(\d{1,12}(\.\d+)?) ?s', evidence)
+    return float(delay[2]) if delay else None

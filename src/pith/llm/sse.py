@@ -22,6 +22,8 @@ class EventStream:
             elif data and not line:
                 events.append(b"\n".join(data))
                 data.clear()
+            elif line.startswith(b"error:"):  # a field of llama.cpp's own, which [DONE] may follow
+                events.append(b'{"error":%b}' % line[6:])
         return events
 
     def close(self) -> list[bytes]:

@@ -1,16 +1,15 @@
 """Google's Gemini API."""
 
-import re
 from typing import Any, Literal
 
 from pith.llm.codecs.base import Decoder, Encoder, Json, Request, choose, failure, present, unfinished
+from pith.llm.codecs.gemini import UNSIGNED, is_gemini_3
 from pith.llm.handoff import Turn
 from pith.llm.model import CacheRetention, Compat, Model
 from pith.types.errors import ProviderError
 from pith.types.json import encode
 from pith.types.messages import Block, Content, Image, Text, Thinking, ToolResultMessage, ToolSpec, text_of
 
-_UNSIGNED = "skip_thought_signature_validator"
 _BUDGETS = {"minimal": 128, "low": 2048, "medium": 8192, "high": 24576}
 _SCHEMAS_BY_NAME = ("properties", "patternProperties", "$defs", "definitions")
 _VALUES = ("enum", "default", "examples")
@@ -21,8 +20,7 @@ class RequestEncoder(Encoder):
 
     def __init__(self, model: Model, compat: Compat, chatgpt: bool) -> None:
         super().__init__(model, compat, chatgpt)
-        numbered = re.search(r"gemini-(\d+)(?:[-.]|$)", model.id)
-        self._gemini_3 = int(numbered[1]) >= 3 if numbered else model.id.startswith("gemini-")
+        self._gemini_3 = is_gemini_3(model.id)
         self._echoes_ids = choose(
             compat.requires_tool_call_id, self._gemini_3 or model.id.startswith(("claude-", "gpt-oss-"))
         )
@@ -53,7 +51,7 @@ class RequestEncoder(Encoder):
         reply = [part for block in turn.reply if (part := self._part(block))]
         first_call = next((part for part in reply if "functionCall" in part), None)
         if first_call and self._gemini_3:
-            first_call.setdefault("thoughtSignature", _UNSIGNED)
+            first_call.setdefault("thoughtSignature", UNSIGNED)
         rest = [block for item in turn.inputs for block in item.content]
         images = [block for result in turn.results for block in result.content if isinstance(block, Image)]
         if images and not self._gemini_3:

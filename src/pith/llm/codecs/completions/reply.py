@@ -29,11 +29,12 @@ class ReplyDecoder(Decoder):
         if not draft.response_id:
             draft.identify(event.get("id"), event.get("model"))
         choice = choices[0] if (choices := event.get("choices")) else {}
-        if usage := event.get("usage") or choice.get("usage") or (event.get("x_groq") or {}).get("usage"):
+        groq = event.get("x_groq") or {}
+        if usage := event.get("usage") or choice.get("usage") or groq.get("usage"):
             self._count(usage)
-        if error := event.get("error") or choice.get("error"):
+        if error := event.get("error") or choice.get("error") or groq.get("error"):
             raise failure({"error": error})
-        if event.get("object") == "error":
+        if event.get("object") == "error" or (choices is None and "code" in event and "message" in event):
             raise failure(event)
         if delta := choice.get("delta"):
             self._delta(delta)
@@ -113,6 +114,7 @@ class Calls:
         self._by_index: dict[Any, Part] = {}
         self._by_id: dict[tuple[Any, str], Part] = {}
         self._named_again: set[Part] = set()
+        self._latest: Part | None = None
 
     def feed(self, fragment: Json) -> None:
         index, call_id = fragment.get("index"), fragment.get("id")
@@ -124,7 +126,12 @@ class Calls:
         call = known or self._by_index.get(index)
         if call is None and not (name or call_id or arguments):
             return
-        if call is None or (name and call.name and (name != call.name or (call_id and not known))):
+        # Only `{` can begin a call's arguments, so anything else goes on with an earlier call.
+        goes_on = arguments.lstrip()[:1] not in ("", "{") and not (call and _is_whole(call))
+        if call is None and goes_on and not name:
+            call = self._latest
+        renumbered = call_id and not known and not goes_on
+        if call is None or (name and call.name and (name != call.name or renumbered)):
             call = self._draft.start_call(call_id, name)
         elif name or call in self._named_again:
             # The same name again: a second call, if a second object follows a whole one.
@@ -133,7 +140,7 @@ class Calls:
                 call = self._draft.start_call(call_id, call.name)
                 self._by_id = {key: part for key, part in self._by_id.items() if key[0] != index}
             call.name = call.name or str(name or "")
-        self._by_index[index] = call
+        self._by_index[index] = self._latest = call
         if call_id:
             self._by_id[index, call_id] = call
         if signature := ((fragment.get("extra_content") or {}).get("google") or {}).get("thought_signature"):

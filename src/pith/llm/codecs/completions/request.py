@@ -118,13 +118,18 @@ class RequestEncoder(Encoder):
             message.setdefault("reasoning_content", "")
         if turn.results:
             message["tool_calls"] = [self._call(block) for block in turn.reply if isinstance(block, ToolUse)]
+            if self.model.id.startswith(("gemini-", "models/gemini-")):  # Google's own names, not a gateway's
+                from pith.llm.codecs.gemini import UNSIGNED, is_gemini_3
+
+                if is_gemini_3(self.model.id):
+                    message["tool_calls"][0].setdefault("extra_content", _signed(UNSIGNED))
         return message
 
     def _call(self, call: ToolUse) -> Json:
         function = {"name": call.name, "arguments": encode(call.arguments).decode()}
         wire: Json = {"id": call.id, "type": "function", "function": function}
         if call.thought_signature and not call.thought_signature.startswith("{"):
-            wire["extra_content"] = {"google": {"thought_signature": call.thought_signature}}
+            wire["extra_content"] = _signed(call.thought_signature)
         return wire
 
     def _marker(self, cache: CacheRetention) -> Json:
@@ -178,6 +183,10 @@ class RequestEncoder(Encoder):
         alias = "thinking_token_budget" if compat.supports_thinking_token_budget else None
         field = compat.thinking_token_budget_field or alias
         return fields | ({field: budget} if field and budget else {})
+
+
+def _signed(signature: str) -> Json:
+    return {"google": {"thought_signature": signature}}
 
 
 def _fill(template: Json, variables: dict[str, Any]) -> Json | None:

@@ -28,8 +28,14 @@ class ReplyDecoder(Decoder):
     def event(self, event: Json) -> None:
         draft, name = self.draft, event.get("type", "")
         if kind := _DELTAS.get(name):
-            if part := self._find(event, kind) or (None if kind == "call" else draft.flow(kind, "")):
+            part = self._find(event, kind)
+            if part is None and kind != "call":  # a gateway that announces no items
+                part = self._parts[event.get("output_index")] = draft.flow(kind, "")
+            if part:
                 draft.add(part, event["delta"])
+        elif name == "response.function_call_arguments.done":
+            if (part := self._find(event, "call")) and not part.pieces:
+                draft.add(part, event.get("arguments"))
         elif name == "response.reasoning_summary_part.added":
             if (part := self._find(event, "thinking")) and part.pieces:
                 draft.add(part, "\n\n")
@@ -81,6 +87,7 @@ class ReplyDecoder(Decoder):
             return
         if kind == "call":
             whole = item.get("arguments") or ""
+            self._incomplete |= item.get("status") == "incomplete"
         else:
             pieces = item.get("summary") or item.get("content") or ()
             texts = [piece.get("text") or piece.get("refusal") or "" for piece in pieces]
@@ -106,7 +113,7 @@ class ReplyDecoder(Decoder):
             draft.count(fresh, output, read, written, reasoning=reasoning, billed=billed(usage))
         if "failed" in (outcome, response.get("status")):
             raise failure({"error": response.get("error") or "The reply failed"})
-        self._incomplete = "incomplete" in (outcome, response.get("status"))
+        self._incomplete |= "incomplete" in (outcome, response.get("status"))
         reason = (response.get("incomplete_details") or {}).get("reason") or "incomplete"
         draft.raw_stop_reason = str(reason) if self._incomplete else "completed"
 
