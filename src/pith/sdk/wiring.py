@@ -48,7 +48,7 @@ async def open_agent(
     agent = Agent(config, models, session, sources, ui=ui, flags=flags)
     try:
         if not flags.get("subcommand"):
-            config.on_install = ui.notify
+            config.on_install = models.on_wait = ui.notify
         agent.load()
         if with_model:
             await _choose_model(agent)
