@@ -91,7 +91,8 @@ class Provider:
         """Any id gives a model: one that nothing lists borrows from its nearest relative."""
         config, vendor = self.config, self.vendor
         fields = merge(
-            {"api": vendor.api, "compat": vendor.compat, "inputLimits": vendor.input_limits},
+            {"api": vendor.api, "compat": vendor.compat},
+            {"inputLimits": vendor.input_limits} if vendor.input_limits else {},
             first_match(table().families, model_id) if self.built_in and not self.local else {},
             first_match(vendor.rules, model_id),
         )
