@@ -143,7 +143,7 @@ def test_a_model_in_a_folder(home, embedder):
     (folder / "onnx" / "model_quantized.onnx").rename(folder / "onnx" / "model.onnx")
     home.settings(pith={"docs": {"model": "~/model"}})
     home.write("pets.md", PETS)
-    calls = docs("add", path="pets.md"), docs("search", query="cat", limit=1)
+    calls = docs("add", path="pets.md"), docs("search", query="cat \udcff", limit=1)
     assert "kitten" in home.tool(*calls, arguments=["--tools", "+docs"])[1]
 
 

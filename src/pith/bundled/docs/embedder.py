@@ -42,7 +42,7 @@ class Embedder:
             ) from None
 
     def question(self, text: str) -> Vector:
-        (vector,) = self._model.query_embed(text)
+        (vector,) = self._model.query_embed(text.encode(errors="replace").decode())  # no lone surrogates
         return vector
 
     def passages(self, texts: Sequence[str]) -> list[Vector]:

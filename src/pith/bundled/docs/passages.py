@@ -48,7 +48,7 @@ def _passage(held: list[tuple[int, str]], heading: str) -> Iterator[Passage]:
 
 def _lines(text: str) -> Iterator[tuple[int, str, str]]:
     """Each line's number, its text (in pieces, if it is long) and, if it is a heading, the title."""
-    lines = [line.rstrip() for line in text.split("\n")]
+    lines = [line.replace("\r", " ").rstrip() for line in text.split("\n")]
     fenced = False
     for number, (line, below) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
         fenced ^= line.lstrip().startswith("```")
