@@ -7,7 +7,7 @@ from typing import Any
 
 from pith.api import PithError, ToolError
 from pith.bundled.lsp.server import Server
-from pith.bundled.lsp.source import Position, Source, path_of
+from pith.bundled.lsp.source import Position, Source, path_of, read_source
 
 Location = tuple[str, int, int]  # path, line and column
 
@@ -92,10 +92,11 @@ async def _definitions(server: Server, source: Source, offset: int) -> list[Loca
 
 
 async def declaration(server: Server, source: Source, offset: int, name: str) -> tuple[Source, int]:
-    """Where the project declares the name, else the place given. Its files must be open."""
+    """Where the project declares the name, else the place given."""
     match await definitions(server, source, offset):
-        case [(path, _, _) as place] if path in server.open and path in (server.files or ()):
-            if (there := _offset(file := server.open[path], place)) in file.occurrences(name):
+        case [(path, _, _) as place] if path in (server.files or ()):
+            server.show(file := await read_source(server.workspace, path))
+            if (there := _offset(file, place)) in file.occurrences(name):
                 return file, there
     return source, offset
 
