@@ -114,7 +114,8 @@ def test_offline_only_a_named_server_is_asked(home, configure, ollama, site, env
     assert "No model is set up" in home.run("-p", "hi", env=env, check=False).stderr
     assert "No model is set up" in home.run("--list-models", env=env).stdout
     assert not site.requests
-    assert home.run("--model", "ollama/coder", "-p", "hi", env=env).stdout == "hello\n"
+    done = home.run("--model", "ollama/coder", "-p", "hi", env=env)
+    assert done.stdout == "hello\n" and "Waiting for Ollama to load coder:7b" in done.stderr
     assert site.requests[-1].body["model"] == "coder:7b"
 
 
