@@ -1,5 +1,6 @@
 import pytest
 from support.mcp import Odd, configure
+from support.outside import program
 
 from pith.testing import call
 
@@ -124,6 +125,7 @@ def test_an_approved_search_shows_its_files(home, secrets, rpc):
 
 
 def test_commands_that_search_a_folder_obey_read_rules(home, secrets):
+    program("rg")
     stopped = ["grep -rn needle .", "grep -R -A 3 needle", "cd src && rg needle", "rg --hidden -m 1 needle"]
     passed = [
         "grep -r --include='*.py' needle .",
