@@ -13,6 +13,7 @@ from pith.testing import Call, Request, call
 TURN = "cost of a turn, times"
 STARTING = "start to first request, times"
 ADDED = "added to a prompt, ms"
+_MOST_FILES = 250_000  # undo stops covering commands at 300,000
 
 
 @workload("Turn 5,000 against turn 50, at equal context", {TURN: 1.2}, alone=True)
@@ -56,7 +57,7 @@ def undo(stage: Stage) -> dict[str, float]:
         notes.unlink()
         return median(later)
 
-    stage.project = samples.repository(stage.shared, stage.size(50_000))
+    stage.project = samples.repository(stage.shared, min(stage.size(50_000), _MOST_FILES))
     stage.model.otherwise = think
     notes = stage.project / "notes"
     return {ADDED: prompt_ms(True) - prompt_ms(False)}
