@@ -29,9 +29,12 @@ async def list_files(workspace: Workspace, folder: str = ".") -> list[str]:
 
 
 async def find_paths(
-    workspace: Workspace, folder: str, wanted: Callable[[str], object], in_name: str = ""
+    workspace: Workspace, folder: str, wanted: Callable[[str], object], in_name: str = "", in_path: str = ""
 ) -> AsyncGenerator[str, None]:
-    """Like `list_files`, with links and folders (ending in `/`). Every wanted name contains `in_name`."""
+    """Like `list_files`, with links and folders (ending in `/`).
+
+    Case aside, every wanted name contains `in_name`, and every wanted path the ASCII text `in_path`.
+    """
     if await workspace.which("fd"):
         argv = ["fd", *await _ignore_flags(workspace, folder), "--exclude=.git", "--print0", "--color=never"]
         argv += ["--fixed-strings", "--ignore-case", "--", in_name]
@@ -40,6 +43,8 @@ async def find_paths(
             async for chunk in process:
                 names, separator, rest = (rest + chunk).rpartition(b"\0")
                 answered = True
+                if in_path.lower().encode() not in names.lower():
+                    continue
                 for path in filter(wanted, (name.removeprefix("./") for name in _names(names + separator))):
                     yield path
             if answered or await process.wait() == 0:  # else it is too old for these flags

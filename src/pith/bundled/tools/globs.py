@@ -26,7 +26,7 @@ def glob_matcher(glob: str, *, ignore_case: bool = False) -> Callable[[str], obj
             parts.append(_WILDCARDS.get(token) or re.escape(token[-1]))
     by_name = "/" not in glob
     try:
-        prefix = "" if anchored or by_name else "(?:.*/)?"
+        prefix = "" if anchored or by_name or glob.startswith("**/") else "(?:.*/)?"
         match = re.compile(
             prefix + "".join(parts), re.DOTALL | (re.IGNORECASE if ignore_case else 0)
         ).fullmatch

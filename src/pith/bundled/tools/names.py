@@ -20,7 +20,8 @@ async def find(agent: Agent, pattern: str, path: str, limit: int) -> ToolResult:
         return matches(path[:-1]) if path.endswith("/") else not pattern.endswith("/") and matches(path)
 
     found: list[str] = []
-    async with aclosing(find_paths(agent.workspace, folder, wanted, _in_every_name(pattern))) as paths:
+    hints = _in_every_name(pattern), _in_every_path(pattern)
+    async with aclosing(find_paths(agent.workspace, folder, wanted, *hints)) as paths:
         async for match in paths:
             found.append(match)
             if len(found) > limit:
@@ -33,6 +34,12 @@ def _in_every_name(pattern: str) -> str:
     """Plain text that the name of any match contains."""
     name = re.split(r"/|\*\*|\{.*\}|\[.*\]", pattern.rstrip("/"))[-1]
     return max(re.split(r"[*?\\]", name), key=len)
+
+
+def _in_every_path(pattern: str) -> str:
+    """The longest of the pattern's folder names that has no wildcard."""
+    folders = re.sub(r"\{.*\}|\[.*\]", "*", pattern).rstrip("/").split("/")[:-1]
+    return max((name for name in folders if re.fullmatch(r"\w[-.\w]*", name, re.ASCII)), key=len, default="")
 
 
 async def ls(agent: Agent, path: str, limit: int) -> ToolResult:
