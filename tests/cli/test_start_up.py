@@ -15,6 +15,8 @@ BUNDLED = {
     "undo",
 }
 SLOW_STANDARD = {
+    "_ssl",
+    "argparse",
     "difflib",
     "hashlib",
     "importlib.metadata",
@@ -41,3 +43,29 @@ def test_a_bare_start_imports_nothing_optional(home):
     assert packages - sys.stdlib_module_names <= THIRD_PARTY | {"pith"}
     assert {name.split(".")[2] for name in modules if name.startswith("pith.bundled.")} == BUNDLED
     assert modules & {*SLOW_STANDARD, "pith.term", "pith.modes.rpc", "pith.llm.codecs.anthropic"} == set()
+
+
+TLS = """
+import asyncio, ssl
+from pith.api import Extension
+ext = Extension()
+
+@ext.command
+async def hello():
+    heard = asyncio.get_running_loop().create_future()
+
+    async def serve(reader, writer):
+        heard.set_result(await reader.read(1))
+        writer.close()
+
+    async with await asyncio.start_server(serve, "127.0.0.1") as server:
+        try:
+            await asyncio.open_connection(*server.sockets[0].getsockname(), ssl=ssl.create_default_context())
+        except OSError:
+            return (await heard).hex()
+"""
+
+
+def test_an_extension_can_still_use_asyncios_tls(home):
+    handshake_record = "16\n"
+    assert home.run("-e", home.write("tls.py", TLS), "-p", "/hello").stdout == handshake_record

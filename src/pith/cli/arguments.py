@@ -1,6 +1,5 @@
 """The command line's options. They are Pi's, and a few more."""
 
-import argparse
 import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -39,27 +38,27 @@ def _names(text: str) -> list[str]:
 
 def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"`{text}` is not a whole number above 0")
+        raise ValueError(f"`{text}` is not a whole number above 0")
     return int(text)
 
 
 def _dollars(text: str) -> float:
     digits = text.removeprefix("$")
     if not digits.replace(".", "", 1).isdecimal() or float(digits) <= 0:
-        raise argparse.ArgumentTypeError(f"`{text}` is not an amount above 0, such as 2.50")
+        raise ValueError(f"`{text}` is not an amount above 0, such as 2.50")
     return float(digits)
 
 
 def _folder(text: str) -> str:
     path = os.path.realpath(os.path.expanduser(text))
     if not os.path.isdir(path):
-        raise argparse.ArgumentTypeError(f"{text} is not a folder")
+        raise ValueError(f"{text} is not a folder")
     return path
 
 
 def _filled(text: str) -> str:
     if not text.strip():
-        raise argparse.ArgumentTypeError("it cannot be empty")
+        raise ValueError("it cannot be empty")
     return text
 
 
@@ -144,16 +143,6 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
 }
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(message)
-
-
-def _formatter(prog: str) -> argparse.HelpFormatter:
-    # A fixed width, since asking for the terminal's imports shutil at every start.
-    return argparse.RawDescriptionHelpFormatter(prog, max_help_position=36, width=100)
-
-
 def _options(extra: Mapping[str, "Flag"]) -> dict[str, dict[str, dict[str, Any]]]:
     added = {
         f"--{name}": _switch(flag.help) if isinstance(flag.default, bool) else _value("VALUE", flag.help)
@@ -164,12 +153,14 @@ def _options(extra: Mapping[str, "Flag"]) -> dict[str, dict[str, dict[str, Any]]
 
 
 def help_text(extra: Mapping[str, "Flag"]) -> str:
+    import argparse
+
     commands = "\n".join(f"  pith {name:<12} {purpose}" for name, purpose in SUBCOMMANDS.items())
-    parser = _Parser(
+    parser = argparse.ArgumentParser(
         usage="pith [options] [@files...] [prompts...]",
         description=f"A minimal coding agent for the terminal.\n\ncommands:\n{commands}",
         add_help=False,
-        formatter_class=_formatter,
+        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, 2, 36, 100),
     )
     for title, options in _options(extra).items():
         group = parser.add_argument_group(title)
@@ -181,7 +172,7 @@ def help_text(extra: Mapping[str, "Flag"]) -> str:
 def parse(argv: Sequence[str], extra: Mapping[str, "Flag"] = {}) -> Parsed:
     """The options that were given, the other words, and the unknown long options.
 
-    Only the options that appear are declared to argparse, which takes milliseconds over all of them.
+    argparse only writes the help: it cannot take `--tools -bash`, and costs milliseconds at every start.
     """
     known = {
         name: (names.split(), fields)
@@ -189,10 +180,9 @@ def parse(argv: Sequence[str], extra: Mapping[str, "Flag"] = {}) -> Parsed:
         for names, fields in options.items()
         for name in names.split()
     }
-    options: list[str] = []
+    flags: dict[str, Any] = {}
     words: list[str] = []
     unknown: list[str] = []
-    used: dict[str, dict[str, Any]] = {}
     rest = list(argv)
     while rest:
         word = rest.pop(0)
@@ -207,19 +197,30 @@ def parse(argv: Sequence[str], extra: Mapping[str, "Flag"] = {}) -> Parsed:
             (unknown if is_option else words).append(name if is_option else word)
             continue
         names, fields = known[name]
-        used[names[-1]] = fields
-        # The value is joined on, so that one starting with a dash (--tools -bash) is not an option.
         if not equals and rest and _takes(fields, rest[0]):
             equals, value = "=", rest.pop(0)
-        if value == "--":
-            raise UsageError(f"{name} needs a value")
-        options.append(names[-1] + equals + value)
-    if not used:
-        return {}, words, unknown
-    parser = _Parser(add_help=False, allow_abbrev=False, formatter_class=_formatter)
-    for name, fields in used.items():
-        parser.add_argument(name, **fields)
-    return vars(parser.parse_args(options)), words, unknown
+        try:
+            given = _given(name, fields, value if equals else None)
+        except ValueError as error:
+            raise UsageError(f"{names[-1]}: {error}") from None
+        key = fields.get("dest") or names[-1][2:].replace("-", "_")
+        flags[key] = flags.get(key, []) + given if fields.get("action") in ("append", "extend") else given
+    return flags, words, unknown
+
+
+def _given(name: str, fields: dict[str, Any], text: str | None) -> Any:
+    if "metavar" not in fields:
+        if text is not None:
+            raise UsageError(f"{name} takes no value")
+        return fields.get("const", True)
+    if text is None and "const" in fields:
+        return fields["const"]
+    if text is None or text == "--":
+        raise UsageError(f"{name} needs a value")
+    if text not in fields.get("choices", [text]):
+        raise ValueError(f"invalid choice `{text}`: choose from {', '.join(fields['choices'])}")
+    value = fields.get("type", str)(text)
+    return [value] if fields.get("action") == "append" else value
 
 
 def _takes(fields: dict[str, Any], word: str) -> bool:
