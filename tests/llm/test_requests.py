@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import re
 
 import pytest
 from msgspec.structs import replace
@@ -73,7 +74,7 @@ def test_hand_off(sender, receiver):
     text = json.dumps(body)
     assert text.count(IMAGE.data) == 3 and "Looking." in text and "Half of it" in text
     assert ("private thought" in text) == (sender == receiver)
-    assert sender == receiver or not any(mark in text for mark in ("signed", "sealed", "fc_", "msg_"))
+    assert sender == receiver or not re.search(r"signed|sealed|msg_|(?<![0-9a-f])fc_", text)
 
 
 @pytest.mark.parametrize(("provider", "id"), [("mistral", "any"), ("openrouter", "mistralai/devstral-2512")])

@@ -66,7 +66,11 @@ _KNOWN = {
         "typescript-language-server --stdio",
         *_SCRIPT,
         "npm install -g typescript-language-server typescript@5",
-        initialization_options={"disableAutomaticTypingAcquisition": True},
+        # Its syntax server answers from one file alone while the project is still loading.
+        initialization_options={
+            "disableAutomaticTypingAcquisition": True,
+            "tsserver": {"useSyntaxServer": "never"},
+        },
     ),
     "gopls": _spec("gopls", ".go", "go.mod go.work", "go install golang.org/x/tools/gopls@latest"),
     "rust-analyzer": _spec(

@@ -103,7 +103,7 @@ async def prepare(agent: Agent, name: str, spec: Spec, place: Place, search_path
         tsserver = await which("node_modules/typescript/lib/tsserver.js", nearby)
         if not tsserver:
             raise PithError(f"{name} needs trust (/trust, or --approve), or: {spec.install}")
-        options = {"tsserver": {"path": tsserver}}
+        options = {"tsserver": spec.initialization_options.get("tsserver", {}) | {"path": tsserver}}
     return replace(
         spec,
         command=[program, *spec.command[1:]],
