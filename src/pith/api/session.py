@@ -1,27 +1,10 @@
 """Sessions and their entries, for extensions."""
 
-from pith.session import (
-    BranchSummary,
-    Compaction,
-    Context,
-    ContextEdit,
-    CustomEntry,
-    CustomMessageEntry,
-    Entry,
-    Header,
-    Label,
-    MessageEntry,
-    ModelChange,
-    NameChange,
-    Node,
-    NoSuchSession,
-    OtherEntry,
-    Session,
-    SessionBusy,
-    SessionInfo,
-    SessionStore,
-    Stats,
-    ThinkingLevelChange,
-    UsageEntry,
-    message_of,
-)
+from typing import TYPE_CHECKING
+
+from pith.types.lazy import mirror
+
+if TYPE_CHECKING:
+    from pith.session import *  # noqa: F403
+else:
+    __getattr__ = mirror(__name__, "pith.session")
