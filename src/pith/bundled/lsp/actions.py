@@ -50,12 +50,13 @@ async def perform(
             )
         else:
             lines = await _query(agent, server, action, source, symbol, line)
+        busy = list(server.working.values())  # now, since a rename's own edits set it working again
     if action == "rename":
         lines = await carry_out(agent, call, renaming)  # not under the time limit: the user may be asked
         lines += (await new_errors(agent, source.path, source, (renaming.old, new_name))).splitlines()
     lines = at_most(_LISTED, lines)
-    if server.working:
-        lines.append(f"This may be incomplete. {server.name} is busy: {', '.join(server.working.values())}")
+    if busy:
+        lines.append(f"This may be incomplete. {server.name} is busy: {', '.join(busy)}")
     return fit_text(agent, "\n".join(lines) or "Nothing found.", 40_000)
 
 
