@@ -166,7 +166,7 @@ def test_the_settings_command_without_a_terminal(home):
     ("line", "cause"),
     [
         ("retry.enabled maybe", "true or false"),
-        ("thme dark", "Did you mean theme?"),
+        ("thme dark", "Did you mean theme or"),
         ("theme drak", "no theme drak"),
         ("pith.permissions.deny 5", "must be a list"),
         ("pith.packages 3", "must be a list"),

@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from pith.agent.hooks import FAULTS, blame
-from pith.types.errors import PithError
+from pith.types.errors import PithError, did_you_mean
 
 if TYPE_CHECKING:
     from pith.agent.agent import Agent
@@ -35,11 +35,8 @@ class CommandTable:
     def find(self, name: str) -> Command:
         if command := self._commands.get(name) or self.all().get(name):
             return command
-        import difflib
-
-        near = difflib.get_close_matches(name, self.all(), n=3)
-        advice = f"Did you mean {' or '.join('/' + other for other in near)}?" if near else "See /help."
-        raise PithError(f"Unknown command /{name}. {advice}")
+        advice = did_you_mean(name, ["/" + other for other in self.all()], "See /help.")
+        raise PithError(f"Unknown command /{name}.{advice}")
 
     def split(self, text: str) -> tuple[str, str] | None:
         """The name and arguments, if `text` is a command and not a prompt that starts with a path."""

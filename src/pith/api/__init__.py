@@ -22,7 +22,16 @@ from pith.agent.runner import Outcome
 from pith.agent.tool import Exposure, Tool, error_result, function_tool
 from pith.agent.toolbox import Toolbox
 from pith.agent.ui import UI, Action, Choice, Choices, printable
-from pith.types.errors import Cancelled, Denied, PithError, ProviderError, ToolError, explain
+from pith.types.errors import (
+    Cancelled,
+    Denied,
+    PithError,
+    ProviderError,
+    ToolError,
+    closest,
+    did_you_mean,
+    explain,
+)
 from pith.types.events import (
     AgentEnd,
     AgentSettled,

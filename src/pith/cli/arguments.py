@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from pith.types.errors import PithError
+from pith.types.errors import PithError, did_you_mean
 from pith.types.messages import THINKING_LEVELS
 
 if TYPE_CHECKING:
@@ -229,10 +229,5 @@ def _takes(fields: dict[str, Any], word: str) -> bool:
 
 
 def reject(unknown: Sequence[str], extra: Mapping[str, "Flag"]) -> NoReturn:
-    import difflib
-
     names = [names.split()[-1] for options in _options(extra).values() for names in options]
-    near = difflib.get_close_matches(unknown[0], names, n=2, cutoff=0.75)
-    raise UsageError(
-        f"unknown option {unknown[0]}" + (f": did you mean {' or '.join(near)}?" if near else "")
-    )
+    raise UsageError(f"unknown option {unknown[0]}.{did_you_mean(unknown[0], names, 'See: pith --help')}")

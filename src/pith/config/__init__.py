@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from pith.config.install import discard, fetch
     from pith.config.layers import Layer, unknown_keys
     from pith.config.lock import FileLock
-    from pith.config.mistakes import closest, type_options, unknown_key
+    from pith.config.mistakes import type_options, unknown_key
     from pith.config.packages import Manifest, Package, active_packages, listed_packages
     from pith.config.programs import run_installer
     from pith.config.requirements import install_requirements
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pith.config.sources import Source, parse_source
     from pith.config.trust import ancestors, saved_decision
     from pith.config.update import edit_json, update_json
+    from pith.types.errors import closest
 else:
     __getattr__ = exports(
         __name__,
@@ -30,7 +31,8 @@ else:
             "pith.config.frontmatter": "Document parse_document",
             "pith.config.layers": "Layer unknown_keys",
             "pith.config.lock": "FileLock",
-            "pith.config.mistakes": "closest type_options unknown_key",
+            "pith.config.mistakes": "type_options unknown_key",
+            "pith.types.errors": "closest",
             "pith.config.packages": "Manifest Package active_packages listed_packages",
             "pith.config.requirements": "install_requirements",
             "pith.config.resources": "SUFFIXES Resource find_resources package_resources",

@@ -9,9 +9,10 @@ import msgspec
 
 from pith.config import trust
 from pith.config.files import absolute, convert
-from pith.config.layers import Layer, merge, unknown_keys
+from pith.config.layers import Layer, unknown_keys
 from pith.config.settings import GLOBAL_ONLY, OWN_SECTIONS, Settings, modernize
-from pith.types.errors import PithError
+from pith.types.errors import PithError, closest
+from pith.types.json import merge
 
 if TYPE_CHECKING:
     from pith.config.resources import Resource
@@ -157,7 +158,7 @@ class Config:
             *unknown_keys(layer.settings.pith, sections, "pith."),
         ]
         for prefix, key, valid in strange:
-            from pith.config.mistakes import closest, unknown_key
+            from pith.config.mistakes import unknown_key
 
             if not prefix and key in known:
                 yield unknown_key(origin, key, f"pith.{key}")

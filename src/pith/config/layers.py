@@ -1,4 +1,4 @@
-"""One settings file, and how two combine."""
+"""One settings file."""
 
 import os
 from collections.abc import Iterator
@@ -27,13 +27,6 @@ class Layer(msgspec.Struct, frozen=True):
     @property
     def path(self) -> str:
         return os.path.join(self.folder, "settings.json")
-
-
-def merge(base: Any, over: Any) -> Any:
-    """Objects combine key by key; anything else is replaced."""
-    if isinstance(base, dict) and isinstance(over, dict):
-        return base | {key: merge(base.get(key), value) for key, value in over.items()}
-    return over
 
 
 def unknown_keys(raw: Any, typed: Any, prefix: str = "") -> Iterator[tuple[str, str, tuple[str, ...]]]:

@@ -1,7 +1,7 @@
 """Wording for what is wrong in a settings file."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
@@ -21,15 +21,6 @@ _PLAIN = {
     inspect.DictType: "an object",
     inspect.StructType: "an object",
 }
-
-
-def closest(word: str, known: Iterable[str]) -> str | None:
-    """The known name that `word` most likely misspells."""
-    from difflib import get_close_matches
-
-    names = {name.lower(): name for name in known}
-    found = get_close_matches(re.sub("[-_ ]", "", word.lower()), names, 1, 0.8)
-    return names[found[0]] if found else None
 
 
 def unknown_key(path: str, key: str, suggestion: str | None) -> str:

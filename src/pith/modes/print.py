@@ -17,7 +17,8 @@ from pith.api import (
     PithError,
     printable,
 )
-from pith.modes.records import RecordWriter, claim_stdout, write_all
+from pith.modes.records import RecordWriter, claim_stdout
+from pith.types.output import write_all
 
 
 async def run(launch: Launch) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 
 from pith.types.events import Event, LocalEvent
 from pith.types.json import encode
+from pith.types.output import write_all
 
 MAX_LINE_BYTES = 128 << 20
 
@@ -20,16 +21,6 @@ def claim_stdout() -> int:
     descriptor = os.dup(1)
     os.dup2(2, 1)
     return descriptor
-
-
-def write_all(descriptor: int, data: bytes) -> None:
-    """Block until it is all written, so that a slow reader holds the agent back."""
-    rest = memoryview(data)
-    while rest:
-        try:
-            rest = rest[os.write(descriptor, rest) :]
-        except BlockingIOError:
-            select.select([], [descriptor], [])
 
 
 class RecordWriter:

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 import pith.config
-from pith.api import UI, Agent, PithError
+from pith.api import UI, Agent, PithError, did_you_mean
 from pith.bundled import SECTIONS
 from pith.config import Config, read_json
 from pith.llm import Model
@@ -121,9 +121,4 @@ def _warn_of_unknown_tools(agent: Agent) -> None:
     ]
     for name in sorted(agent.tools.selection.names - set(tools)):
         if not name.startswith("mcp__"):
-            from pith.config import closest
-
-            near = closest(name, tools)
-            agent.ui.notify(
-                f"There is no tool `{name}`" + (f": did you mean `{near}`?" if near else ""), "warning"
-            )
+            agent.ui.notify(f"There is no tool `{name}`.{did_you_mean(name, tools)}", "warning")

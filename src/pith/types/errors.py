@@ -1,5 +1,6 @@
 """Errors whose message is written for a person or a model, and is shown without a traceback."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 ErrorKind = Literal["auth", "quota", "throttled", "overflow", "transient", "invalid"]
@@ -47,3 +48,22 @@ def explain(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return f"{type(error).__name__}: {error}"
+
+
+def closest(word: str, known: Iterable[str]) -> str | None:
+    """The known name that `word` very likely misspells."""
+    return next(iter(_resembling(word, known, 0.8)), None)
+
+
+def did_you_mean(word: str, known: Iterable[str], otherwise: str = "") -> str:
+    """A sentence to append to another, with its leading space: a suggestion, or else `otherwise`."""
+    near = " or ".join(_resembling(word, known, 0.7))
+    return f" Did you mean {near}?" if near else f" {otherwise}".rstrip()
+
+
+def _resembling(word: str, known: Iterable[str], cutoff: float) -> list[str]:
+    from difflib import get_close_matches
+
+    separators = str.maketrans("", "", "-_/ ")
+    names = {name.lower().translate(separators): name for name in known}
+    return [names[near] for near in get_close_matches(word.lower().translate(separators), names, 2, cutoff)]

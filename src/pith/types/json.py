@@ -34,4 +34,13 @@ def decode(data: bytes, decoder: "msgspec.json.Decoder[T]") -> T:
         return decoder.decode(re.sub(_ESCAPE, lambda match: match[1] or rb"\ufffd", data))
 
 
+def merge(base: Any, *layers: Any) -> Any:
+    """Objects combine key by key, at any depth; anything else is replaced."""
+    for over in layers:
+        if isinstance(base, dict) and isinstance(over, dict):
+            over = base | {key: merge(base.get(key), value) for key, value in over.items()}
+        base = over
+    return base
+
+
 ANY: "msgspec.json.Decoder[Any]" = msgspec.json.Decoder()

@@ -3,8 +3,8 @@
 import os
 from typing import Any, NamedTuple
 
-from pith.api import Agent, Choice, PithError
-from pith.api.config import KINDS, Config, Kind, Resource, SaveScope, active_packages, closest, find_resources
+from pith.api import Agent, Choice, PithError, did_you_mean
+from pith.api.config import KINDS, Config, Kind, Resource, SaveScope, active_packages, find_resources
 from pith.bundled.packages.console import parser, say
 from pith.bundled.packages.entries import change_entry
 
@@ -88,8 +88,8 @@ def _named(items: list[Item], name: str) -> Item:
         paths = ", ".join(item.resource.path for item in found if item.resource)
         raise PithError(f"{name} could be several. Give one of these paths: {paths}")
     if not found:
-        near = closest(name, [text for item in items for text in (item.id, item.name)])
-        raise PithError(f"There is no {name}. " + (f"Did you mean {near}?" if near else "See: pith config"))
+        known = [text for item in items for text in (item.id, item.name)]
+        raise PithError(f"There is no {name}.{did_you_mean(name, known, 'See: pith config')}")
     return found[0]
 
 

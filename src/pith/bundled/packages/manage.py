@@ -3,7 +3,7 @@
 import os
 from functools import partial
 
-from pith.api import Agent, PithError
+from pith.api import Agent, PithError, did_you_mean
 from pith.api.config import (
     KINDS,
     SUFFIXES,
@@ -11,7 +11,6 @@ from pith.api.config import (
     Layer,
     Package,
     PackageEntry,
-    closest,
     discard,
     fetch,
     listed_packages,
@@ -70,9 +69,9 @@ def lookup(config: Config, text: str, layers: list[Layer]) -> list[Package]:
     named = [package for package in everything if text in (package.entry.source, package.source.name)]
     if found := exact or named:
         return found
-    near = closest(text, [package.entry.source for package in everything])
+    advice = did_you_mean(text, [package.entry.source for package in everything], "See: pith list")
     files = " or ".join(layer.path for layer in layers)
-    raise PithError(f"{text} is not in {files}. " + (f"Did you mean {near}?" if near else "See: pith list"))
+    raise PithError(f"{text} is not in {files}.{advice}")
 
 
 async def remove(agent: Agent, argv: list[str]) -> int:

@@ -6,11 +6,10 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import inspect
 
-from pith.api import Agent, Choice, Pick, PithError, Record, encode
+from pith.api import Agent, Choice, Pick, PithError, Record, did_you_mean, encode
 from pith.api.config import (
     SaveScope,
     Settings,
-    closest,
     read_json,
     type_options,
     why_no_effect,
@@ -111,8 +110,8 @@ def _find(agent: Agent, key: str) -> Setting:
     known = {setting.key: setting for setting in _flatten(agent.config.settings)}
     if key in known:
         return known[key]
-    near = closest(key, known) or next((name for name in known if name.startswith(key + ".")), None)
-    raise PithError(f"There is no setting {key}. " + (f"Did you mean {near}?" if near else "See /settings."))
+    meant = next((name for name in known if name.startswith(key + ".")), key)
+    raise PithError(f"There is no setting {key}.{did_you_mean(meant, known, 'See /settings.')}")
 
 
 def _themes(agent: Agent) -> list[str]:
