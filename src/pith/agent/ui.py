@@ -44,6 +44,21 @@ def as_choices(choices: Choices) -> list[Choice]:
     return [Choice(choice) if isinstance(choice, str) else choice for choice in choices]
 
 
+class Menu(Struct, frozen=True):
+    """The arguments of `UI.select`, as an interface gets them."""
+
+    title: str
+    choices: list[Choice]
+    message: str = ""
+    diff: str = ""
+    actions: Sequence[Action] = ()
+    search: Callable[[str], Awaitable[Choices]] | None = None
+
+    @property
+    def paragraphs(self) -> list[str]:
+        return [text for text in (self.title, self.message, self.diff) if text]
+
+
 class UI:
     """The interface with nobody in front of it: questions get no answer, and notes go to stderr."""
 
@@ -64,6 +79,10 @@ class UI:
 
         `search` finds the choices for what the user types, in place of fuzzy matching.
         """
+        return await self.choose(Menu(title, as_choices(choices), message, diff, actions, search))
+
+    async def choose(self, menu: Menu) -> str | None:
+        """What an interface overrides to answer `select`."""
         return None
 
     async def browse(

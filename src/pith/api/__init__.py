@@ -21,7 +21,7 @@ from pith.agent.operations import (
 from pith.agent.runner import Outcome
 from pith.agent.tool import Exposure, Tool, error_result, function_tool
 from pith.agent.toolbox import Toolbox
-from pith.agent.ui import UI, Action, Choice, Choices, printable
+from pith.agent.ui import UI, Action, Choice, Choices, Menu, printable
 from pith.types.errors import (
     Cancelled,
     Denied,

@@ -2,11 +2,9 @@
 
 import os
 import sys
-from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 
-from pith.agent.ui import as_choices
-from pith.api import UI, Action, Choices, printable
+from pith.api import UI, Menu, printable
 from pith.modes.records import read_available
 from pith.term.echo import no_echo
 
@@ -19,24 +17,15 @@ class ConsoleUI(UI):
     def __init__(self) -> None:
         self.can_ask = os.isatty(0)
 
-    async def select(
-        self,
-        title: str,
-        choices: Choices,
-        *,
-        message: str = "",
-        diff: str = "",
-        actions: Sequence[Action] = (),
-        search: Callable[[str], Awaitable[Choices]] | None = None,
-    ) -> str | None:
+    async def choose(self, menu: Menu) -> str | None:
         if not self.can_ask:
             return None
-        numbered = dict(enumerate(as_choices(choices), 1))
+        numbered = dict(enumerate(menu.choices, 1))
         rows = [
             f"{n:>3}. {choice.label or choice.value}  {choice.detail}".rstrip()
             for n, choice in numbered.items()
         ]
-        self.notify("\n".join(filter(None, [title, message, diff, *rows])))
+        self.notify("\n".join(menu.paragraphs + rows))
         while answer := await self.input("Number (Enter cancels)"):
             if answer.isdecimal() and int(answer) in numbered:
                 return numbered[int(answer)].value

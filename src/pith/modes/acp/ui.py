@@ -1,12 +1,11 @@
 """Questions as permission requests, and notes as messages."""
 
-from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from acp import AgentSideConnection, RequestError, schema
 
-from pith.agent.ui import Level, as_choices
-from pith.api import UI, Action, Agent, Choices, Text
+from pith.agent.ui import Level
+from pith.api import UI, Agent, Menu, Text
 from pith.modes.acp.content import diffs, output
 from pith.modes.acp.narrator import Narrator
 
@@ -31,19 +30,10 @@ class EditorUI(UI):
         note = message if level == "info" else f"{level.capitalize()}: {message}"
         (self._narrator.say if self.can_ask else self._notes.append)(note)
 
-    async def select(
-        self,
-        title: str,
-        choices: Choices,
-        *,
-        message: str = "",
-        diff: str = "",
-        actions: Sequence[Action] = (),
-        search: Callable[[str], Awaitable[Choices]] | None = None,
-    ) -> str | None:
+    async def choose(self, menu: Menu) -> str | None:
         if not self.can_ask:
             return None
-        labels = {c.value: f"{c.label or c.value} {c.detail}".rstrip() for c in as_choices(choices)}
+        labels = {c.value: f"{c.label or c.value} {c.detail}".rstrip() for c in menu.choices}
         if labels.keys() == _KINDS.keys():
             labels["no"] = "No"  # No reason can be typed.
         options: list[Any] = [
@@ -51,8 +41,9 @@ class EditorUI(UI):
             for value, label in labels.items()
         ]
         running = self._narrator.running_call()
-        call = running or self._narrator.begin(title, {})
-        shown = output([Text(f"{title}\n{message}")]) + diffs(diff, self._agent.workspace.resolve)
+        call = running or self._narrator.begin(menu.title, {})
+        shown = output([Text(f"{menu.title}\n{menu.message}")])
+        shown += diffs(menu.diff, self._agent.workspace.resolve)
         about = schema.ToolCallUpdate.model_validate(call | {"status": "pending", "content": shown})
         try:
             outcome = (await self._editor.request_permission(self._agent.session.id, about, options)).outcome

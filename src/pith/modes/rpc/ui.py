@@ -2,11 +2,11 @@
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-from pith.agent.ui import TIME_LIMIT, Level, Lines, as_choices
-from pith.api import UI, Action, Choices
+from pith.agent.ui import TIME_LIMIT, Level, Lines
+from pith.api import UI, Menu
 
 _WIDGET_WIDTH = 80
 
@@ -52,22 +52,13 @@ class RpcUI(UI):
         value = (await self._ask(method, **fields)).get("value")
         return value if isinstance(value, str) else None
 
-    async def select(
-        self,
-        title: str,
-        choices: Choices,
-        *,
-        message: str = "",
-        diff: str = "",
-        actions: Sequence[Action] = (),
-        search: Callable[[str], Awaitable[Choices]] | None = None,
-    ) -> str | None:
+    async def choose(self, menu: Menu) -> str | None:
         # The client answers with the text of an option, so no two may be alike.
         values: dict[str, str] = {}
-        for choice in as_choices(choices):
+        for choice in menu.choices:
             label = choice.label or choice.value
             values[f"{label} ({choice.value})" if label in values else label] = choice.value
-        title = "\n\n".join(filter(None, [title, message, diff]))
+        title = "\n\n".join(menu.paragraphs)
         answer = await self._ask_text("select", title=title, options=list(values))
         return values.get(answer or "", answer if answer in values.values() else None)
 

@@ -6,8 +6,10 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import astuple
+
 from pith.agent.ui import Level, Lines
-from pith.api import UI, Action, Cancelled, Choices, explain
+from pith.api import UI, Action, Cancelled, Choices, Menu, explain
 from pith.config import TerminalSection
 from pith.modes.terminal.blocks import Drawn, Notice
 from pith.modes.terminal.display import Display
@@ -27,17 +29,10 @@ class TerminalUI(UI):
         self.tasks: set[asyncio.Task[None]] = set()
         self._display = display
 
-    async def select(
-        self,
-        title: str,
-        choices: Choices,
-        *,
-        message: str = "",
-        diff: str = "",
-        actions: Sequence[Action] = (),
-        search: Callable[[str], Awaitable[Choices]] | None = None,
-    ) -> str | None:
+    async def choose(self, menu: Menu) -> str | None:
         from pith.modes.terminal.dialogs import Select
+
+        title, choices, message, diff, actions, search = astuple(menu)
 
         @lru_cache(maxsize=1)
         def preface(look: Look, width: int) -> list[str]:
