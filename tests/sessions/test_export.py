@@ -126,6 +126,28 @@ def test_all_text_stays_text(browse, model):
     ]
 
 
+def test_nothing_that_was_said_is_lost_or_garbled(browse):
+    script = Script()
+    inner = {"calls": [{"name": "read", "arguments": {"path": "inner.py"}, "status": "ok"}]}
+    script.tool("task", {"task": "look"}, "\x1b]0;title\x07out\tput\r\n", nestedCalls=inner)
+    script.reply(
+        "one\ntwo \\<T> \x1b[1mbold\x1b[0m \u202eforwards [code](src/a.py) https://example.test/a_b.\n\n"
+        "3. three<br>lines\n\n[1]: https://example.test/source\n\n```make,ignore\nall:\n\tcc\n```"
+    )
+    page = browse(script)
+    page.click("#unfold")
+    said = page.locator(".said")
+    assert said.locator("p").all_inner_texts() == [
+        "one\ntwo <T> bold forwards code (src/a.py) https://example.test/a_b.",
+        "[1]: https://example.test/source",
+    ]
+    expect(said.locator("a")).to_have_attribute("href", "https://example.test/a_b")
+    assert said.locator("li[value='3']").inner_text() == "three\nlines"
+    assert said.locator("pre:has(.nf)").text_content() == "all:\n\tcc\n"
+    assert page.locator(".tool pre").text_content() == "out\tput\n"
+    expect(page.locator(".tool details details summary")).to_contain_text("read inner.py")
+
+
 def test_a_long_session_opens_at_its_end_and_all_of_it_can_be_reached(browse):
     script = Script()
     script.chat(*(f"message {n}." for n in range(2500)))

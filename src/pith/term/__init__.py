@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from pith.term.editor import Editor
     from pith.term.keys import Key
     from pith.term.markdown_stream import MarkdownStream, markdown
+    from pith.term.markdown_tree import MarkdownNode, parse_markdown
     from pith.term.picker import Picker
     from pith.term.screen import Screen
-    from pith.term.syntax import highlight
+    from pith.term.syntax import find_lexer, highlight
     from pith.term.tables import table
     from pith.term.terminal import Terminal
     from pith.term.text import CURSOR, chop, clean, indent, link, pad, spread, truncate, width_of, wrap
@@ -27,9 +28,10 @@ else:
             "pith.term.editor": "Editor",
             "pith.term.keys": "Key",
             "pith.term.markdown_stream": "MarkdownStream markdown",
+            "pith.term.markdown_tree": "MarkdownNode parse_markdown",
             "pith.term.picker": "Picker",
             "pith.term.screen": "Screen",
-            "pith.term.syntax": "highlight",
+            "pith.term.syntax": "find_lexer highlight",
             "pith.term.tables": "table",
             "pith.term.terminal": "Terminal",
             "pith.term.text": "CURSOR chop clean indent link pad spread truncate width_of wrap",

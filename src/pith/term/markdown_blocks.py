@@ -1,16 +1,14 @@
 """How each kind of Markdown element looks."""
 
-import re
 from itertools import groupby
 
-from pith.term.markdown_tree import Node
+from pith.term.markdown_tree import MarkdownNode
 from pith.term.syntax import highlight
 from pith.term.tables import table
 from pith.term.text import chop, clean, indent, link, width_of, wrap
 from pith.term.theme import Theme
 
 _BLOCKS = {"Paragraph", "Heading", "CodeBlock", "HtmlBlock", "BlockQuote", "List", "Item", "Table", "Rule"}
-_BARE_URL = r"https?://(?:[^\s<>()]|\([^\s<>()]*\))+(?<![.,;:!?'\"])"
 
 
 class Painter:
@@ -18,7 +16,7 @@ class Painter:
         self.theme = theme
         self.highlights = True
 
-    def block(self, node: Node, width: int) -> list[str]:
+    def block(self, node: MarkdownNode, width: int) -> list[str]:
         theme = self.theme
         match node.kind:
             case "Heading":
@@ -50,25 +48,21 @@ class Painter:
         margin = self.theme.code_indent
         return [margin + row for line in lines for row in chop(line, width - width_of(margin))]
 
-    def _blocks(self, nodes: list[Node], width: int) -> list[str]:
+    def _blocks(self, nodes: list[MarkdownNode], width: int) -> list[str]:
         lines: list[str] = []
         for is_block, run in groupby(nodes, lambda node: node.kind in _BLOCKS):
-            for node in run if is_block else [Node("Paragraph", children=list(run))]:
+            for node in run if is_block else [MarkdownNode("Paragraph", children=list(run))]:
                 if lines and node.kind != "List":
                     lines.append("")
                 lines += self.block(node, width)
         return lines
 
-    def _inline(self, nodes: list[Node]) -> str:
+    def _inline(self, nodes: list[MarkdownNode]) -> str:
         return "".join(map(self._span, nodes))
 
-    def _span(self, node: Node) -> str:
+    def _span(self, node: MarkdownNode) -> str:
         theme = self.theme
         match node.kind:
-            case "Text" if theme.capabilities.hyperlinks:  # a link stays whole when its text is wrapped
-                return re.sub(_BARE_URL, lambda url: self._link(url[0], url[0]), node.text)
-            case "InlineHtml" if re.fullmatch(r"(?i)<br */?>", node.data):
-                return "\n"
             case "Text" | "Html" | "InlineHtml":
                 return node.text
             case "Code":

@@ -3,7 +3,7 @@
 import re
 
 from pith.term.markdown_blocks import Painter
-from pith.term.markdown_tree import Node, parse
+from pith.term.markdown_tree import MarkdownNode, parse_markdown
 from pith.term.syntax import highlight_start
 from pith.term.text import clean
 from pith.term.theme import Theme
@@ -25,7 +25,7 @@ class MarkdownStream:
         self._arrived: list[str] = []
         self._source = ""  # from the start of the first block that can still change
         self._live: list[str] = []
-        self._previous: Node | None = None
+        self._previous: MarkdownNode | None = None
         self._mid_code = False  # the source is an open fence, whose earlier lines are already out
 
     def feed(self, text: str) -> None:
@@ -43,7 +43,7 @@ class MarkdownStream:
 
     def _draw(self, text: str, theme: Theme, width: int, final: bool) -> tuple[list[str], list[str]]:
         source = text.encode(errors="replace")
-        painter, blocks = Painter(theme), parse(source)
+        painter, blocks = Painter(theme), parse_markdown(source)
         # Until a block's first line is whole, it may turn out to be more of the block before it.
         last_newline = source.rfind(b"\n")
         begun = sum(block.start <= last_newline for block in blocks)
@@ -64,7 +64,7 @@ class MarkdownStream:
             previous = block
         return finished, live
 
-    def _gap(self, previous: Node | None, block: Node, mid_code: bool) -> list[str]:
+    def _gap(self, previous: MarkdownNode | None, block: MarkdownNode, mid_code: bool) -> list[str]:
         """The blank line before a block, if any. An item also gets its number from the one before."""
         if not previous or mid_code:
             return []
@@ -74,7 +74,9 @@ class MarkdownStream:
             return [""] if previous.spaced else []
         return [] if previous.kind == block.kind == "Definition" else [""]
 
-    def _open_code(self, block: Node, painter: Painter, width: int) -> tuple[list[str], list[str]] | None:
+    def _open_code(
+        self, block: MarkdownNode, painter: Painter, width: int
+    ) -> tuple[list[str], list[str]] | None:
         """Let an unclosed fence's lines go as they come, and keep only its opening and the rest."""
         opening, _, code = self._source.lstrip("\n").partition("\n")
         fence = re.match(r"`{3,}|~{3,}", opening)

@@ -1,5 +1,6 @@
 """pyromark's events as a tree."""
 
+import re
 from typing import Any
 
 import pyromark
@@ -11,12 +12,13 @@ _OPTIONS = (
     pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
 )
 _DEEPEST = 40  # anything nested deeper is drawn at this depth
+_BARE_URL = r"(https?://(?:[^\s<>()]|\([^\s<>()]*\))+(?<![.,;:!?'\"]))"
 
 
-class Node(Struct):
+class MarkdownNode(Struct):
     kind: str
     data: Any = None  # pyromark's; for an item, its number or None
-    children: list["Node"] = []
+    children: list["MarkdownNode"] = []
     start: int = 0  # of its first line, in bytes
     end: int = 0
     spaced: bool = False  # a blank line follows it
@@ -26,7 +28,7 @@ class Node(Struct):
         """What it says, without styles. Cleaned again, since an entity can spell a control character."""
         if self.kind in ("Text", "Code", "Html", "InlineHtml"):
             return clean(self.data)
-        return " " if self.kind == "SoftBreak" else "".join(child.text for child in self.children)
+        return " " if self.kind.endswith("Break") else "".join(child.text for child in self.children)
 
     @property
     def language(self) -> str:
@@ -34,9 +36,9 @@ class Node(Struct):
         return "".join(info.replace(",", " ").split()[:1])
 
 
-def parse(source: bytes) -> list[Node]:
+def parse_markdown(source: bytes) -> list[MarkdownNode]:
     """The top-level blocks. Each item of a list is one, so that a long list can stream."""
-    text, root = source.decode(), Node("Document")
+    text, root = source.decode(), MarkdownNode("Document")
     stack = [root]
     event: Any
     for event, span in pyromark.events_with_range(text, options=_OPTIONS, merge_text=True):
@@ -44,12 +46,17 @@ def parse(source: bytes) -> list[Node]:
         if kind == "End":
             stack.pop()
             continue
-        node = Node(*_split(data)) if kind == "Start" else Node(kind, data)
+        node = MarkdownNode(*_split(data)) if kind == "Start" else MarkdownNode(kind, data)
         node.start, node.end = span["start"], span["end"]
         parent = stack[min(len(stack) - 1, _DEEPEST)]
         if node.kind == "Item" and parent.kind == "List":
             node.data = None if parent.data is None else parent.data + len(parent.children)
-        parent.children.append(node)
+        if node.kind == "InlineHtml" and re.fullmatch(r"(?i)<br */?>", data):
+            node.kind = "HardBreak"
+        if node.kind == "Text" and "://" in data and parent.kind not in ("CodeBlock", "Link", "Image"):
+            parent.children += _with_links(data)
+        else:
+            parent.children.append(node)
         if kind == "Start":
             stack.append(node)
     blocks = [part for node in root.children for part in (node.children if node.kind == "List" else [node])]
@@ -66,11 +73,18 @@ def _split(event: Any) -> tuple[str, Any]:
     return (event, None) if isinstance(event, str) else next(iter(event.items()))
 
 
-def _definitions(source: bytes, blocks: list[Node]) -> list[Node]:
+def _with_links(text: str) -> list[MarkdownNode]:
+    """Bare addresses become links, so that each stays whole when its text is wrapped."""
+    nodes = [MarkdownNode("Text", part) for part in re.split(_BARE_URL, text)]
+    nodes[1::2] = [MarkdownNode("Link", {"dest_url": url.data}, [url]) for url in nodes[1::2]]
+    return nodes
+
+
+def _definitions(source: bytes, blocks: list[MarkdownNode]) -> list[MarkdownNode]:
     """Links' definitions are shown, since the text that refers to them may be printed already."""
     spans = [definition["span"] for definition in pyromark.reference_definitions(source.decode()).values()]
     return [
-        Node("Definition", source[span["start"] : span["end"]].decode(), start=span["start"])
+        MarkdownNode("Definition", source[span["start"] : span["end"]].decode(), start=span["start"])
         for span in spans
         if not any(block.start <= span["start"] < block.end for block in blocks)
     ]

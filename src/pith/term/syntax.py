@@ -41,7 +41,7 @@ def highlight(code: str, language: str, theme: Theme) -> list[str]:
 def highlight_start(code: str, language: str, theme: Theme) -> tuple[list[str], int]:
     """Also counts the lines up to the last that ends outside a string or comment, where one can resume."""
     plain = code.split("\n")
-    lexer = _lexer(language) if language and theme.capabilities.color else None
+    lexer = find_lexer(language) if language and theme.capabilities.color else None
     if not lexer or max(map(len, plain)) > _LONGEST_LINE:
         return [theme.fg("mdCodeBlock", line) for line in plain], len(plain) - 1
     styled, resume = [], 0
@@ -71,7 +71,7 @@ def _role(token: object) -> str:
 
 
 @lru_cache(maxsize=64)
-def _lexer(language: str) -> "Lexer | None":
+def find_lexer(language: str) -> "Lexer | None":
     """Pygments' own look-ups compile a pattern per file type, and scan installed packages on a miss."""
     from pygments.lexers import find_lexer_class, get_all_lexers
 
@@ -83,4 +83,4 @@ def _lexer(language: str) -> "Lexer | None":
     if not names or suffix in ("text", "txt", "raw"):
         return None
     lexer = find_lexer_class(names[0])
-    return lexer(startinline=True) if lexer else None
+    return lexer(startinline=True, stripnl=False) if lexer else None

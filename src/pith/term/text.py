@@ -23,11 +23,11 @@ def pattern(source: str) -> re.Pattern[str]:
     return re.compile(source)
 
 
-def clean(text: str) -> str:
-    """Make outside text safe to show: escape sequences and controls go, tabs become spaces."""
-    if text.isprintable():
-        return text
-    return pattern(f"{_ESCAPE}|{_CONTROL}").sub("", text).replace("\t", "    ")
+def clean(text: str, tab: str = "    ") -> str:
+    """Make outside text safe to show: escape sequences and controls go, and tabs become `tab`."""
+    if not text.replace("\n", " ").isprintable():
+        text = pattern(f"{_ESCAPE}|{_CONTROL}").sub("", text).replace("\t", tab)
+    return text
 
 
 def one_line(text: str) -> str:

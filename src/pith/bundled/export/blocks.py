@@ -2,8 +2,7 @@
 
 import html
 import json
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from pith.api import (
     AssistantMessage,
@@ -21,19 +20,12 @@ from pith.api import (
     text_of,
 )
 from pith.api.session import Entry, MessageEntry, ModelChange, ThinkingLevelChange, message_of
-from pith.bundled.export.markdown import Markdown
+from pith.bundled.export.markdown import Markdown, escape
 
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _SUBJECTS = ("command", "pattern", "path", "query", "task")  # the argument that best names a call
-_COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_IN_THE_DIFF = ("content", "edits", "oldText", "newText")
 _DIFF_CLASSES = {"+": "added", "-": "removed", "@": "hunk"}
-
-
-def escape(text: str) -> str:
-    """For an element's content, not for an attribute."""
-    if "\x1b" in text:
-        text = _COLOURS.sub("", text)
-    return text.replace("&", "&amp;").replace("<", "&lt;")
 
 
 def ends_turn(entry: Entry) -> bool:
@@ -103,24 +95,38 @@ class Blocks:
 
 def _tool_card(call: ToolUse, result: ToolResultMessage | None) -> str:
     arguments = dict(call.arguments)
-    key = next((key for key in _SUBJECTS if isinstance(arguments.get(key), str)), "")
-    subject = arguments.get(key, "")
-    if len(subject) < 60 and "\n" not in subject:
+    subject = str(arguments.get(key := _subject_key(arguments), ""))
+    if len(subject) < 60 and "\n" not in subject:  # the heading shows all of it
         arguments.pop(key, None)
     if result is None:
         return _fold(call.name, subject, "no result", _arguments(arguments), "failed")
+    output = text_of(result.content)
     diff = result.details.get("diff") if isinstance(result.details, dict) else None
     if diff and isinstance(diff, str) and not result.is_error:
         signs = [line[:1] for line in diff.split("\n") if not line.startswith(("+++ ", "--- "))]
         note = f"+{signs.count('+')} −{signs.count('-')}"
-        return _fold(
-            call.name, subject, note, _diff(diff) + _pre(text_of(result.content)), opened=len(signs) <= 40
-        )
-    output = text_of(result.content)
+        rest = {key: value for key, value in arguments.items() if key not in _IN_THE_DIFF}
+        body = _arguments(rest) + _diff(diff) + _pre(output)
+        return _fold(call.name, subject, note, body, opened=len(signs) <= 40)
     lines = output.rstrip("\n").count("\n") + 1
     note = "failed" if result.is_error else f"{lines:,} lines" if lines > 1 else ""
-    body = _arguments(arguments) + _pre(output) + _images(result.content)
+    body = _arguments(arguments) + _inner_calls(result.nested_calls) + _pre(output) + _images(result.content)
     return _fold(call.name, subject, note, body, "failed" if result.is_error else "")
+
+
+def _inner_calls(nested: object) -> str:
+    """What a sub-agent or a script called, as its result records it."""
+    cards = []
+    for record in nested.get("calls", ()) if isinstance(nested, dict) else ():
+        failed = "" if record.get("status") == "ok" else "failed"
+        arguments = record.get("arguments") or {}
+        subject = arguments.get(_subject_key(arguments), "")
+        cards.append(_fold(str(record.get("name")), subject, failed, _arguments(arguments), failed))
+    return "".join(cards)
+
+
+def _subject_key(arguments: Mapping[str, object]) -> str:
+    return next((key for key in _SUBJECTS if isinstance(arguments.get(key), str)), "")
 
 
 def _system_card(message: SystemMessage) -> str:
@@ -142,7 +148,7 @@ def _pre(text: str) -> str:
     return f"<pre>\n{escape(text)}</pre>" if text else ""  # HTML drops the first line end
 
 
-def _arguments(arguments: dict[str, object] | dict[str, str]) -> str:
+def _arguments(arguments: Mapping[str, object]) -> str:
     rows = []
     for key, value in arguments.items():
         text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)

@@ -61,7 +61,8 @@ function go(node) {
 }
 
 function caption({ article }) {
-  const source = article.querySelector(".said") ?? article.querySelector("summary") ?? article;
+  const places = [".said :is(h1, h2, h3, p, li, th)", ".said", "summary"];
+  const source = places.map((place) => article.querySelector(place)).find(Boolean) ?? article;
   return source.textContent.slice(0, 160).trim();
 }
 

@@ -7,7 +7,8 @@ from hashlib import sha256
 from importlib.resources import files
 
 from pith.api.session import Node, Session
-from pith.bundled.export.blocks import Blocks, ends_turn, escape
+from pith.bundled.export.blocks import Blocks, ends_turn
+from pith.bundled.export.markdown import escape
 
 _FIRST_SHOWN = 1000  # entries; a browser lays out many more than this slowly
 
