@@ -78,17 +78,22 @@ class Extensions:
         """The system prompt as it should now be."""
         found: dict[str, str] = {}
         for loaded in self.loaded:
-            for name, compose in loaded.extension.sections.items():
-                try:
-                    text = compose(self._agent)
-                    text = await text if inspect.isawaitable(text) else text
-                    found.update({name: text} if isinstance(text, str) else text or {})
-                except FAULTS as error:
-                    if loaded.name.startswith("builtin:"):
-                        raise
-                    self._agent.ui.notify(blame(compose, error), "error")
+            found |= await self.sections_of(loaded)
         dropped = self._agent.session.custom(DROPPED)
         return {name: text for name, text in found.items() if text and name not in dropped}
+
+    async def sections_of(self, loaded: Loaded) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for name, compose in loaded.extension.sections.items():
+            try:
+                text = compose(self._agent)
+                text = await text if inspect.isawaitable(text) else text
+                found.update({name: text} if isinstance(text, str) else text or {})
+            except FAULTS as error:
+                if loaded.name.startswith("builtin:"):
+                    raise
+                self._agent.ui.notify(blame(compose, error), "error")
+        return found
 
     def _load(self, chosen: Callable[[Source], bool]) -> None:
         sources = [source for source in self.waiting.values() if chosen(source)]

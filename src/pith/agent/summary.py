@@ -113,11 +113,7 @@ def _successful_calls(messages: Sequence[Message]) -> Iterator[tuple[str, dict[s
         elif isinstance(message, ToolResultMessage):
             if not message.is_error:
                 yield message.tool_name, arguments.get(message.tool_call_id, {})
-            for call in (
-                message.nested_calls.get("calls", ()) if isinstance(message.nested_calls, dict) else ()
-            ):
-                if call.get("status") == "ok":
-                    yield call.get("name"), call.get("arguments") or {}
+            yield from ((use.name, use.arguments) for use, succeeded in message.inner_calls if succeeded)
 
 
 def file_lines(files: dict[str, list[str]]) -> list[str]:

@@ -12,9 +12,9 @@ else:
     __getattr__ = mirror(__name__, "pith.config")
 
 
-def read_document(path: str) -> "Document":
-    """Markdown with front matter, in any common encoding."""
-    from pith.config import parse_document, read_bytes
+def read_text(path: str) -> str:
+    """A file of this machine, in any common encoding."""
+    from pith.config import read_bytes
     from pith.workspace import decode_text
 
     data = read_bytes(path)
@@ -23,4 +23,11 @@ def read_document(path: str) -> "Document":
     text = decode_text(data)
     if text is None:
         raise PithError(f"{path}: not a text file")
-    return parse_document(text, path)
+    return text
+
+
+def read_document(path: str) -> "Document":
+    """Markdown with front matter."""
+    from pith.config import parse_document
+
+    return parse_document(read_text(path), path)

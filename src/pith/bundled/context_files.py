@@ -98,10 +98,7 @@ def _roots(agent: Agent) -> list[str]:
 
 
 def _descent(top: str, bottom: str) -> list[str]:
-    folders = [bottom]
-    while len(folders[-1]) > len(top):
-        folders.append(os.path.dirname(folders[-1]))
-    return folders[::-1]
+    return [folder for folder in files.ancestors(bottom) if len(folder) >= len(top)][::-1]
 
 
 def _named_paths(call: ToolCall) -> Iterator[str]:

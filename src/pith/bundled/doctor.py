@@ -1,13 +1,11 @@
 """`pith doctor`: what is loaded from where, what it costs, and what is broken."""
 
 import argparse
-import inspect
 import os
 import re
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from pith.api import VERSION, Agent, Extension, PithError, UserMessage, encode, printable
 from pith.api.config import GLOBAL_ONLY, active_packages, idle_keys, read_json, unknown_keys
@@ -99,24 +97,13 @@ async def _extensions(agent: Agent) -> list[Row]:
         if loaded.extension is ext:
             continue
         tools = [name for name in declared if any(tool.name == name for tool in loaded.extension.tools)]
-        tokens = sum(map(declared.pop, tools)) + await _section_tokens(agent, loaded.extension)
+        sections = await agent.extensions.sections_of(loaded)
+        tokens = sum(map(declared.pop, tools)) + sum(map(_tokens, sections.values()))
         note = "failed" if loaded.error else ", ".join(tools)
         rows.insert(0, (loaded.name, f"{loaded.milliseconds:5.1f} ms", f"{tokens:5} tokens", note))
     foreign = [resource for resource in agent.config.resources("extensions") if not resource.runnable]
     rows += [(resource.path, "", "", "not runnable: pith's extensions are Python") for resource in foreign]
     return rows
-
-
-async def _section_tokens(agent: Agent, extension: Extension) -> int:
-    total = 0
-    for compose in extension.sections.values():
-        try:
-            text: Any = compose(agent)
-            text = await text if inspect.isawaitable(text) else text
-        except Exception:
-            continue  # It was reported when the whole prompt was composed.
-        total += _tokens(text) if isinstance(text, str) else sum(map(_tokens, (text or {}).values()))
-    return total
 
 
 def _commands(agent: Agent, source: str, section: str) -> list[Row]:

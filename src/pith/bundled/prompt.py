@@ -2,8 +2,8 @@
 
 import os
 
-from pith.api import Agent, Extension, PithError
-from pith.api import workspace as files
+from pith.api import Agent, Extension
+from pith.api.config import read_text
 
 ext = Extension()
 
@@ -21,22 +21,14 @@ def _docs_folder() -> str:
     return packaged if os.path.isdir(packaged) else os.path.normpath(f"{_PACKAGE}/../../docs")
 
 
-def _read(path: str) -> str:
-    with open(path, "rb") as file:
-        text = files.decode_text(file.read())
-    if text is None:
-        raise PithError(f"{path} is not a text file")
-    return text
-
-
 def _text_or_file(agent: Agent, given: str) -> str:
     path = os.path.join(agent.config.cwd, os.path.expanduser(given))
-    return _read(path) if os.path.isfile(path) else given
+    return read_text(path) if os.path.isfile(path) else given
 
 
 def _configured(agent: Agent, name: str) -> list[str]:
     path = agent.config.file(name)
-    return [_read(path)] if path else []
+    return [read_text(path)] if path else []
 
 
 @ext.section("preamble")

@@ -19,9 +19,10 @@ if TYPE_CHECKING:
     from pith.config.resources import SUFFIXES, Resource, find_resources, package_resources
     from pith.config.settings import GLOBAL_ONLY, OWN_SECTIONS, PackageEntry, Settings, TerminalSection
     from pith.config.sources import Source, parse_source
-    from pith.config.trust import ancestors, saved_decision
+    from pith.config.trust import saved_decision
     from pith.config.update import edit_json, update_json
     from pith.types.errors import closest
+    from pith.workspace.folders import ancestors
 else:
     __getattr__ = exports(
         __name__,
@@ -39,7 +40,8 @@ else:
             "pith.config.settings": "GLOBAL_ONLY OWN_SECTIONS PackageEntry Settings TerminalSection",
             "pith.config.sources": "Source parse_source",
             "pith.config.update": "edit_json update_json",
-            "pith.config.trust": "ancestors saved_decision",
+            "pith.config.trust": "saved_decision",
+            "pith.workspace.folders": "ancestors",
             "pith.config.install": "discard fetch",
             "pith.config.effects": "idle_keys why_no_effect",
             "pith.config.programs": "run_installer",

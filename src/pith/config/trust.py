@@ -1,21 +1,14 @@
 """Project trust: what needs it, and the decisions saved in Pi's trust.json."""
 
 import os
-from collections.abc import Iterator
 
 from pith.config.files import read_json
+from pith.workspace.folders import ancestors
 
 PROTECTED = (
     *("settings.json", "mcp.json", "SYSTEM.md", "APPEND_SYSTEM.md"),
     *("extensions", "skills", "prompts", "themes", "agents", "npm", "git", "pith"),
 )
-
-
-def ancestors(folder: str) -> Iterator[str]:
-    """The folder itself, then each one above it."""
-    yield folder
-    while (parent := os.path.dirname(folder)) != folder:
-        yield (folder := parent)
 
 
 def user_skills_folder() -> str:

@@ -1,16 +1,14 @@
 """Saving to JSON files that people edit and Pi shares."""
 
-import os
-import stat
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from pith.config import jsonc
 from pith.config.files import parse_json, read_bytes
 from pith.config.lock import FileLock
 from pith.types.errors import PithError
+from pith.workspace.atomic import write_whole
 
 Keys = Sequence[str | int]
 
@@ -45,35 +43,6 @@ def edit_json(path: str, keys: Keys, value: Any, *, private: bool = False) -> No
     changed = jsonc.edit(text, [keys] if isinstance(keys, str) else keys, value)
     if changed != text:
         try:
-            _replace(os.path.realpath(path), changed.encode(encoding), private)
+            write_whole(path, changed.encode(encoding), private=private, durable=True)
         except OSError as error:
             raise PithError(f"Cannot save {path}: {error.strerror}") from None
-
-
-def _replace(path: str, data: bytes, private: bool) -> None:
-    old = os.stat(path) if os.path.exists(path) else None
-    if old and not old.st_mode & 0o222:
-        raise PermissionError(0, "the file is read-only")
-    draft = f"{path}.{os.getpid()}.tmp"
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if private or old else 0o666)
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
-        if old and old.st_nlink > 1:
-            # Renaming would cut the other hard links off. The draft has shown that there is room.
-            with open(path, "r+b") as file:
-                file.write(data)
-                file.truncate()
-            if private:
-                os.chmod(path, 0o600)
-            return
-        if old:
-            with suppress(PermissionError):
-                os.chown(draft, old.st_uid, old.st_gid)
-            os.chmod(draft, 0o600 if private else stat.S_IMODE(old.st_mode))
-        os.replace(draft, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(draft)

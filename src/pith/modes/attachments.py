@@ -11,11 +11,22 @@ def attachment(agent: Agent, origin: str, data: bytes, images: list[Image]) -> s
     if len(data) > MAX_BYTES:
         raise PithError(f"{origin} is larger than {MAX_BYTES >> 20} MB")
     if files.image_type(data):
-        limits = agent.model.input_limits.images.resize if agent.model else None
-        image, note = files.load_image(data, resize=agent.config.settings.images.auto_resize, limits=limits)
+        from pith.api.results import fit_image
+
+        image, note = fit_image(agent, data)
         images.append(image)
         return note
     text = files.decode_text(data)
     if text is None:
         raise PithError(f"{origin} is neither text nor an image")
     return agent.state(files.Mask).text(text.removesuffix("\n"))
+
+
+def from_base64(encoded: str) -> bytes:
+    """Also takes a `data:` address."""
+    import binascii
+
+    try:
+        return binascii.a2b_base64(encoded.rpartition(";base64,")[2])
+    except ValueError:
+        raise PithError("An attachment's data is not base64") from None

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from pith.types.errors import PithError
+from pith.workspace.folders import make_private_folder
 
 _BUFFER = 1 << 17
 _LOCK_TRIES = 25
@@ -111,11 +112,3 @@ class SessionFile:
         fd, self._fd, self.writable = self._fd, -1, False
         if fd >= 0:
             os.close(fd)
-
-
-def make_private_folder(path: str) -> None:
-    """Unlike `os.makedirs`, this gives the mode to every folder that it makes."""
-    if path and not os.path.isdir(path):
-        make_private_folder(os.path.dirname(path))
-        with suppress(FileExistsError):
-            os.mkdir(path, 0o700)

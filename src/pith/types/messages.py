@@ -43,6 +43,12 @@ class ToolUse(Record, frozen=True, tag="toolCall"):
     thought_signature: str | None = None
     namespace: str | None = None
 
+    @property
+    def subject_key(self) -> str | None:
+        """The argument that best says what the call is about."""
+        keys = ("command", "pattern", "query", "task", "prompt", "path")
+        return next((key for key in keys if isinstance(self.arguments.get(key), str)), None)
+
 
 Content = Text | Image
 Block = Text | Thinking | ToolUse
@@ -129,6 +135,20 @@ class ToolResultMessage(_Message, frozen=True, tag="toolResult"):
     usage: Usage | None = None
     nested_calls: Any = None
     duration_ms: int | None = None
+
+    @property
+    def inner_calls(self) -> list[tuple[ToolUse, bool]]:
+        """The calls that the tool made, each with whether it succeeded."""
+        records = self.nested_calls.get("calls") if isinstance(self.nested_calls, dict) else None
+        calls = []
+        for record in records if isinstance(records, list) else ():
+            if isinstance(record, dict):
+                given = record.get("arguments")
+                use = ToolUse(
+                    str(record.get("id")), str(record.get("name")), given if isinstance(given, dict) else {}
+                )
+                calls.append((use, record.get("status") == "ok"))
+        return calls
 
 
 class BashExecutionMessage(_Message, frozen=True, tag="bashExecution"):

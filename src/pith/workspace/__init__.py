@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 from pith.types.lazy import exports
 
 if TYPE_CHECKING:
+    from pith.workspace.atomic import replacing
     from pith.workspace.background import log_in_background
     from pith.workspace.base import Completed, Env, Launch, Stat, Workspace, WorkspaceWrapper
+    from pith.workspace.folders import ancestors, make_private_folder
     from pith.workspace.images import image_type, load_image
     from pith.workspace.listing import find_paths, list_files, ripgrep
     from pith.workspace.local import LocalWorkspace
@@ -19,6 +21,8 @@ else:
     __getattr__ = exports(
         __name__,
         {
+            "pith.workspace.atomic": "replacing",
+            "pith.workspace.folders": "ancestors make_private_folder",
             "pith.workspace.base": "Completed Env Launch Stat Workspace WorkspaceWrapper",
             "pith.workspace.background": "log_in_background",
             "pith.workspace.images": "image_type load_image",

@@ -4,7 +4,9 @@ import errno
 import os
 import signal
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
 
 from pith.types.errors import PithError
 from pith.workspace.local import require_regular
@@ -13,7 +15,8 @@ from pith.workspace.local import require_regular
 _IRREPLACEABLE = (errno.EPERM, errno.EACCES, errno.EROFS, errno.EBUSY, errno.EINVAL)
 
 
-def write_whole(path: str, data: bytes) -> None:
+def write_whole(path: str, data: bytes, *, private: bool = False, durable: bool = False) -> None:
+    """Links, owner and mode are kept. `private` leaves it to its owner; `durable` waits for the disk."""
     target = os.path.realpath(path)
     try:
         old = os.stat(target)
@@ -27,7 +30,9 @@ def write_whole(path: str, data: bytes) -> None:
             raise PithError(f"{path} is read-only")
     blocked = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
     try:
-        if (old and old.st_nlink > 1) or not _replace(target, data, old):
+        if (old and old.st_nlink > 1) or not _replace(target, data, old, private, durable):
+            if private:
+                os.chmod(target, 0o600)
             _overwrite(target, data)
     except OSError as error:
         raise OSError(error.errno, f"{error.strerror}; nothing was changed", path) from error
@@ -35,23 +40,34 @@ def write_whole(path: str, data: bytes) -> None:
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
-def _replace(target: str, data: bytes, old: os.stat_result | None) -> bool:
-    """Rename a finished copy into place. False if that could not keep the file what it is."""
+@contextmanager
+def replacing(target: str, mode: int = 0o600) -> Iterator[BinaryIO]:
+    """A new file that takes the place of `target` once the block has ended well."""
     draft = os.path.join(os.path.dirname(target), f".pith-{os.urandom(6).hex()}.tmp")
     try:
-        with open(
-            os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666), "wb"
-        ) as file:
-            file.write(data)
-        if old:
-            os.chown(draft, old.st_uid, old.st_gid)
-            _copy_attributes(target, draft)
-            os.chmod(draft, stat.S_IMODE(old.st_mode))
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            yield file
         os.replace(draft, target)
-    except BaseException as error:
+    except BaseException:
         with suppress(OSError):
             os.unlink(draft)
-        if old and isinstance(error, OSError) and error.errno in _IRREPLACEABLE:
+        raise
+
+
+def _replace(target: str, data: bytes, old: os.stat_result | None, private: bool, durable: bool) -> bool:
+    """False if a new file could not be what the old one is."""
+    try:
+        with replacing(target, 0o600 if old or private else 0o666) as file:
+            file.write(data)
+            file.flush()
+            if old:
+                os.chown(file.name, old.st_uid, old.st_gid)
+                _copy_attributes(target, file.name)
+                os.chmod(file.name, 0o600 if private else stat.S_IMODE(old.st_mode))
+            if durable:
+                os.fsync(file.fileno())
+    except OSError as error:
+        if old and error.errno in _IRREPLACEABLE:
             return False
         raise
     return True

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from pith.types.errors import PithError
 from pith.workspace.base import Workspace
+from pith.workspace.folders import ancestors
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -64,13 +65,10 @@ async def _ignore_flags(workspace: Workspace, folder: str) -> list[str]:
 
 
 async def _repository(workspace: Workspace, folder: str) -> str | None:
-    folder = workspace.resolve(folder)
     with suppress(OSError, PithError):
-        while not await workspace.stat(os.path.join(folder, ".git")):
-            if folder == os.path.dirname(folder):
-                return None
-            folder = os.path.dirname(folder)
-        return folder
+        for above in ancestors(workspace.resolve(folder)):
+            if await workspace.stat(os.path.join(above, ".git")):
+                return above
     return None
 
 

@@ -5,6 +5,8 @@ import time
 from contextlib import suppress
 from typing import BinaryIO
 
+from pith.workspace.folders import make_private_folder
+
 LOG_LIMIT = 16 << 20
 _FOLDER_LIMIT = 512 << 20
 _LIFETIME = 3 * 24 * 3600
@@ -13,8 +15,7 @@ _LIFETIME = 3 * 24 * 3600
 def create_log(data_dir: str, suffix: str = ".log") -> BinaryIO:
     """A new file in `data_dir`/logs, whose `name` is its path. Older ones expire to make room."""
     folder = os.path.join(data_dir, "logs")
-    for path in (data_dir, folder):
-        os.makedirs(path, 0o700, exist_ok=True)
+    make_private_folder(folder)
     _expire(folder)
     path = os.path.join(folder, os.urandom(6).hex() + suffix)
     return open(path, "x+b", opener=lambda name, flags: os.open(name, flags, 0o600))

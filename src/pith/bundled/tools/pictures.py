@@ -3,7 +3,7 @@
 import asyncio
 
 from pith.api import Agent, Image, Message, ModelRequest, Text, ToolError, ToolResult, replace
-from pith.api.workspace import load_image
+from pith.api.results import fit_image
 from pith.bundled.tools.limits import format_size
 
 _LARGEST = 64 << 20
@@ -13,12 +13,7 @@ _BLOCKED = "[An image is left out here: the images.blockImages setting is on.]"
 async def read_image(agent: Agent, path: str, full: str, size: int) -> ToolResult:
     if size > _LARGEST:
         raise ToolError(f"{path} is an image of {format_size(size)}; the limit is {format_size(_LARGEST)}")
-    image, scaled = await asyncio.to_thread(
-        load_image,
-        await agent.workspace.read(full),
-        resize=agent.config.settings.images.auto_resize,
-        limits=agent.model.input_limits.images.resize if agent.model else None,
-    )
+    image, scaled = await asyncio.to_thread(fit_image, agent, await agent.workspace.read(full))
     note = f"Image {path} ({image.mime_type})\n{scaled}".rstrip()
     block = {"type": "image", "data": image.data, "mimeType": image.mime_type, "note": note}
     return ToolResult([Text(note), image], structured_content=block)

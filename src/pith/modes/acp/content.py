@@ -1,6 +1,5 @@
 """Content as the protocol has it: a prompt on the way in; text, images and diffs on the way out."""
 
-import base64
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,7 +9,7 @@ from acp import schema
 
 from pith.api import Agent, Content, Image, PithError, Text
 from pith.modes.acp.wire import Json
-from pith.modes.attachments import attachment
+from pith.modes.attachments import attachment, from_base64
 
 
 def read_prompt(agent: Agent, blocks: Sequence[Any]) -> tuple[str, list[Image]]:
@@ -25,10 +24,10 @@ def read_prompt(agent: Agent, blocks: Sequence[Any]) -> tuple[str, list[Image]]:
             case schema.ResourceContentBlock():
                 said.append(_place(block.uri))
             case schema.ImageContentBlock():
-                attached.append(attachment(agent, "The image", _bytes(block.data), images))
+                attached.append(attachment(agent, "The image", from_base64(block.data), images))
             case schema.EmbeddedResourceContentBlock(resource=resource):
                 said.append(place := _place(resource.uri))
-                data = resource.text.encode() if hasattr(resource, "text") else _bytes(resource.blob)
+                data = resource.text.encode() if hasattr(resource, "text") else from_base64(resource.blob)
                 attached.append(f'<file name="{place}">\n{attachment(agent, place, data, images)}\n</file>')
             case _:
                 raise PithError(f"A prompt cannot hold {block.type}")
@@ -40,13 +39,6 @@ def read_prompt(agent: Agent, blocks: Sequence[Any]) -> tuple[str, list[Image]]:
 def _place(uri: str) -> str:
     """A file's path, with the fragment that gives a selection's lines. Other addresses stay as they are."""
     return unquote(re.sub(r"\?[^#]*", "", uri.removeprefix("file://"))) if uri.startswith("file://") else uri
-
-
-def _bytes(encoded: str) -> bytes:
-    try:
-        return base64.b64decode(encoded)
-    except ValueError:
-        raise PithError("An attachment is not valid base64") from None
 
 
 def block(part: Content) -> Json:

@@ -17,7 +17,6 @@ _KINDS = {
     **dict.fromkeys(("bash", "codemode"), "execute"),
     "subagent": "think",
 }
-_SUBJECTS = ("command", "pattern", "query", "task", "path")
 _running: ContextVar[str] = ContextVar("running", default="")  # the id of this task's latest tool call
 
 
@@ -37,7 +36,7 @@ class Narrator:
         return self._calls.get(_running.get())
 
     def begin(self, name: str, arguments: dict[str, Any]) -> Json:
-        subject = next((arguments[key] for key in _SUBJECTS if isinstance(arguments.get(key), str)), "")
+        subject = arguments.get(api.ToolUse("", name, arguments).subject_key or "", "")
         call: Json = {
             "toolCallId": f"call-{next(self._numbers)}",
             "title": subject if name == "bash" and subject else f"{name} {subject[:200]}".rstrip(),

@@ -1,7 +1,6 @@
 """The RPC commands. Each public method is one, and its parameters are the command's fields."""
 
 import asyncio
-import binascii
 from collections.abc import Awaitable
 from typing import Any, Literal
 
@@ -25,7 +24,7 @@ from pith.api import (
     text_of,
 )
 from pith.api.session import MessageEntry
-from pith.modes.attachments import attachment
+from pith.modes.attachments import attachment, from_base64
 
 NO_DATA = object()  # `"data": null`, where None means no `data` at all
 
@@ -51,7 +50,9 @@ class Commands:
 
     async def _submit(self, message: str, images: list[Image] | None, delivery: Delivery, hold: bool) -> Data:
         fitted: list[Image] = []
-        notes = [attachment(self._agent, "The image", _bytes_of(image), fitted) for image in images or ()]
+        notes = [
+            attachment(self._agent, "The image", from_base64(each.data), fitted) for each in images or ()
+        ]
         text = "\n".join([message, *filter(None, notes)])
         try:
             return {"disposition": await self._agent.submit(Input(text, fitted, delivery, hold))}
@@ -234,10 +235,3 @@ def _describe(command: Command) -> Data:
     local = {"path": command.path, "source": "local", "scope": "user", "origin": "top-level"}
     origin = {"source": command.source, "sourceInfo": command.source_info or local}
     return {"name": command.name, "description": command.help, **origin}
-
-
-def _bytes_of(image: Image) -> bytes:
-    try:
-        return binascii.a2b_base64(image.data.rpartition(";base64,")[2])
-    except ValueError:
-        raise PithError("An image's data is not base64") from None
