@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -14,6 +15,9 @@ PIECES = [
     "```js\n/* a\n b */\nlet x\n```", "| a | b |\n|---|--:|\n| 1 | 22 |",
     "1. step\n\n   ```sh\n   ls\n   ```",
     "[site](https://example.org)", "<div>\nhtml\n</div>", "text\n#hashtag", "[n]: https://example.org/n",
+    "Long prose with **bold words that span several rows of a narrow window** and a_name, " * 3 + "ends.",
+    "> " + "quoted `code with spaces` and [a link](https://example.org/a) " * 3 + "\n>\n> second",
+    "- " + "an item that runs on &amp; on, " * 5 + "\n  - " + "_inner words_ too " * 6,
 ]  # fmt: skip
 
 
@@ -36,13 +40,34 @@ def test_streaming_prints_what_the_whole_text_would(seed):
     assert max(map(width_of, printed)) <= width
 
 
-@pytest.mark.parametrize("opening, line", [("```python\n", "x = 1\n"), ("", "- item\n"), ("", "words\n\n")])
+@pytest.mark.parametrize(
+    "opening, line",
+    [
+        ("```python\n", "x = 1\n"),
+        ("", "- item\n"),
+        ("", "words\n\n"),
+        ("", "some *words* "),
+        ("> ", "words "),
+    ],
+)
 def test_the_live_part_stays_short(opening, line):
     stream = MarkdownStream()
     stream.feed(opening)
     for _ in range(100):
         stream.feed(line)
         assert len(stream.render(THEME, 40)[1]) <= 2
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_prose_is_printed_once_however_the_width_changes_meanwhile(seed):
+    rng = random.Random(seed)
+    text = "\n\n".join(rng.sample([*PIECES[-3:], "日本語の文、👩‍💻 é " * 30], k=4))
+    stream, printed = MarkdownStream(), []
+    for at in range(0, len(text), 9):
+        stream.feed(text[at : at + 9])
+        printed += stream.render(THEME, rng.choice([24, 31, 60]), final=at + 9 >= len(text))[0]
+    said, whole = (re.sub("[ │]", "", unstyled("".join(lines))) for lines in (printed, plain(text)))
+    assert said == whole
 
 
 def test_lists_tables_and_links():

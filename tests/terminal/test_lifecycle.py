@@ -1,3 +1,4 @@
+import re
 import shlex
 import signal
 import subprocess
@@ -40,17 +41,18 @@ def test_resizing_in_tmux_keeps_every_line_once(home, model):
     def screen():
         return tmux("capture-pane", "-p", "-S", "-")
 
-    model.script(Reply(f"{NUMBERED}Unfinished {'word ' * 40}last", hang=True))
+    model.script(Reply(f"{NUMBERED}Unfinished {'word ' * 300}last", hang=True))
     tmux("new-session", "-d", "-x", 100, "-y", 30, AFTER_SHELL_OUTPUT)
     try:
         wait_for(lambda: "% of " in screen())
         tmux("send-keys", "go", "Enter", "draft " + "x" * 70)
         wait_for(lambda: "last" in screen())
-        for columns, rows in ((45, 30), (120, 20), (70, 35)):
+        for columns, rows in ((45, 30), (120, 20), (50, 14), (70, 35)):
             tmux("resize-window", "-x", columns, "-y", rows)
             wait_for(lambda: "\n" + "─" * columns + "\n  " in screen() and screen().count("─") == columns)  # noqa: B023
             assert_whole(screen())
             assert screen().count("Unfinished") == 1
+            assert re.sub(r"\s", "", screen()).count("word") == 40 * 12 + 300
     finally:
         tmux("kill-server")
 
