@@ -4,7 +4,7 @@ from statistics import median
 
 from benchmarks import samples
 from benchmarks.stage import TOOLS, Stage, workload
-from pith.testing import call
+from pith.testing import Reply, call
 
 SERVER = {"command": str(TOOLS / "bin/mcp-server-everything")}
 RESULT = "start to the first result, ms"
@@ -22,6 +22,22 @@ def mcp(stage: Stage) -> dict[str, float]:
     first, *later = stage.gaps_ms()
     result = (stage.model.requests[1].received - process.started) * 1000
     return {RESULT: result, FIRST: first, LATER: median(later)}
+
+
+WRITTEN = "the first call, after 1.5 s of writing it, ms"
+
+
+@workload("An MCP call that a model writes at 50 tokens a second", {RESULT: 1, WRITTEN: 1})
+def mcp_written(stage: Stage) -> dict[str, float]:
+    stage.configure("mcp.json", mcpServers={"everything": SERVER | {"exposure": "direct"}})
+    stage.turns([], expect=["mcp__everything__echo"])
+    message = "said " * 56
+    stage.model.script(
+        Reply(calls=[call("mcp__everything__echo", message=message)], chunk=4, delay=0.02), "Done"
+    )
+    process = stage.run("-p", "go")
+    stage.check(f"Echo: {message}".encode() in stage.model.requests[1].raw, "send the result to the model")
+    return {RESULT: (stage.model.requests[1].received - process.started) * 1000, WRITTEN: stage.gaps_ms()[0]}
 
 
 _SCRIPTS = ("the first script, ms", "later scripts, ms", "200 reads in one, ms", "sorting 50,000 rows, ms")

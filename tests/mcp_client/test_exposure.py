@@ -5,9 +5,10 @@ import re
 import sys
 
 import pytest
-from support.mcp import SERVERS, configure, script, value
+from support.home import wait_for
+from support.mcp import SERVERS, Odd, configure, script, value
 
-from pith.testing import call
+from pith.testing import Reply, call
 
 BUILT_IN = ["read", "bash", "edit", "write"]
 
@@ -29,8 +30,34 @@ def test_nothing_starts_or_is_imported_until_a_call_needs_it(home, odd):
     )
     assert "pith.bundled.mcp.hub" in done.stderr
     assert not re.findall(r"\| +(mcp|pydantic|jsonschema|_quickjs|anyio)\b", done.stderr)
-    assert "tools.mcp__odd__crash(" in script(home, 'return api("odd")')[0]
-    assert odd.starts() == 1
+    home.model.script(call("codemode", code='return api("odd")'), "ok")
+    done = home.run("-p", "hi", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "tools.mcp__odd__crash(" in home.model.requests[-1].texts("tool")[0]
+    assert ("pydantic" in done.stderr, odd.starts()) == (False, 1)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        call("mcp__odd__echo"),
+        call("codemode", code="// tools.other is not needed\nreturn tools.mcp__odd__big({size: 1})"),
+        call("codemode", code="text(tools.other.crash());\ntools.odd.big({size: 1})"),
+    ],
+)
+def test_a_server_starts_while_the_model_is_still_writing_its_call(home, model, odd, written):
+    other = Odd(home, "other")
+    configure(
+        home,
+        odd=odd.entry(toolExposure={"echo": "direct"}),
+        other=other.entry(toolExposure={"crash": "hidden"}),
+    )
+    home.run("mcp", "list")
+    model.script(Reply(calls=[written], chunk=3, hang=True))
+    process = home.start("-p", "go")
+    wait_for(lambda: sum(note.get("method") == "initialize" for note in odd.notes()) == 2)
+    process.terminate()
+    assert b"Traceback" not in process.communicate(timeout=30)[1]
+    assert (odd.calls(), other.starts()) == ([], 1)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
 """MCP servers, whose tools are known from a cache and which start when first needed."""
 
+import re
 from typing import Annotated, Literal
 
-from pith.api import Agent, Extension, Pick, Proceed, Run, Shutdown, ToolExecutionEnd
+from pith.api import Agent, Extension, MessageUpdate, Pick, Proceed, Run, Shutdown, ToolUseDelta, ToolUseStart
 from pith.bundled.mcp.hub import hub_of
-from pith.bundled.mcp.server import import_sdk
 
 ext = Extension()
 
@@ -28,11 +28,26 @@ async def prepare(agent: Agent, run: Run, proceed: Proceed[Run, None]) -> None:
     await proceed(run)
 
 
-@ext.on(ToolExecutionEnd)
-def get_ready(agent: Agent, event: ToolExecutionEnd) -> None:
-    """The model has just looked up an MCP tool: import the SDK while it writes the call."""
-    if event.tool_name in ("codemode", "tool_search") and "mcp__" in event.result.text:
-        import_sdk()
+class _Script:
+    """The end of the codemode script that the model is writing, if it is writing one."""
+
+    tail: str | None = None
+
+
+@ext.on(MessageUpdate)
+def start_early(agent: Agent, event: MessageUpdate) -> None:
+    """Once a reply names a server's tool, the server starts while the model writes the rest."""
+    match event.assistant_message_event:
+        case ToolUseStart(tool_name=name):
+            declared = agent.tools.is_declared(name)
+            agent.state(_Script).tail = "" if declared and name == "codemode" else None
+            if declared:
+                hub_of(agent).expect(agent, name)
+        case ToolUseDelta(delta=delta) if (script := agent.state(_Script)).tail is not None:
+            text = script.tail + delta
+            script.tail = text.rpartition("(")[2][-100:]
+            for path in re.findall(r"tools\.(?:mcp__)?([\w.]+)\(", text):
+                hub_of(agent).expect(agent, "mcp__" + path.replace(".", "__"))
 
 
 @ext.command

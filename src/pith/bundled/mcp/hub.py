@@ -6,8 +6,8 @@ from pith.api import Agent, Namespace, PithError
 from pith.api.search import undeclared_namespaces
 from pith.api.workspace import Mask
 from pith.bundled.mcp.config import EXPOSURES, Configuration, Definition, namespace_of
-from pith.bundled.mcp.server import Server, import_sdk
-from pith.bundled.mcp.tools import qualified_names, server_tool
+from pith.bundled.mcp.server import Server
+from pith.bundled.mcp.tools import server_tools
 
 _DIRECT_WAIT_SECONDS = 10
 _SUMMARY_BYTES = 60  # not characters, since tokens follow bytes
@@ -50,7 +50,7 @@ class Hub:
 
     def find(self, name: str | None) -> Server:
         for server in self.servers.values():
-            if len(self.servers) == 1 if name is None else server.definition.namespace == namespace_of(name):
+            if len(self.servers) == 1 if name is None else server.namespace == namespace_of(name):
                 return server
         problem = "Name an MCP server" if name is None else f'There is no MCP server "{name}"'
         known = f"{problem}. Configured: {', '.join(self.servers) or 'none'}"
@@ -64,6 +64,8 @@ class Hub:
         unknown = [one for one in servers if not one.listing and "direct" in one.definition.entry.exposures]
         self._first_loads = [asyncio.create_task(self._load_or_warn(server)) for server in unknown]
         if self._first_loads:
+            from pith.bundled.mcp.sdk import import_sdk
+
             await import_sdk()  # which is not to come out of the servers' time
             await asyncio.wait(self._first_loads, timeout=_DIRECT_WAIT_SECONDS)
         if self._root.ui.can_ask and not (toolbox.is_on("codemode") or toolbox.is_on("tool_search")):
@@ -77,6 +79,13 @@ class Hub:
             await server.load()
         except PithError as error:
             self._root.ui.notify(self._root.state(Mask).text(str(error)), "warning")
+
+    def expect(self, agent: Agent, tool: str) -> None:
+        """Start the server of a tool that is about to be called. If that fails, the call tries again."""
+        if agent.tools.is_on(tool):
+            for server in self.servers.values():
+                if server.namespace == agent.tools.all[tool].namespace and server.state == "idle":
+                    server.start()
 
     async def redefine(self, server: Server, definition: Definition) -> None:
         server.definition = definition
@@ -94,19 +103,15 @@ class Hub:
             self._publish_resources(agent)
 
     def _publish_to(self, agent: Agent, server: Server) -> None:
-        toolbox, name, entry = agent.tools, server.definition.namespace, server.definition.entry
-        for tool in [tool for tool in toolbox.all.values() if tool.namespace == name]:
-            toolbox.remove(tool.name)
-        toolbox.namespaces.pop(name, None)
+        toolbox, name, entry = agent.tools, server.namespace, server.definition.entry
+        if toolbox.namespaces.pop(name, None) or agent.parent:  # a child begins with its parent's tools
+            _withdraw(agent, name)
         if agent is self._root:
             self._publish_prompts(server)
         if not _is_reachable(agent, server):
             return
-        listed, instructions = (
-            (server.listing.tools, server.listing.instructions) if server.listing else ([], "")
-        )
-        names = qualified_names(name, [tool.name for tool in listed], toolbox.all)
-        tools = [server_tool(server, *pair) for pair in zip(listed, names, strict=True)]
+        instructions = server.listing.instructions if server.listing else ""
+        tools = server_tools(server, toolbox.all)
         for tool in tools:
             toolbox.add(tool)
         summary = " ".join(entry.description.split()) or _summary(instructions)
@@ -121,17 +126,15 @@ class Hub:
         for name in self._commands.pop(server.name, ()):
             self._root.commands.remove(name)
         if server.listing and server.listing.prompts and server.definition.entry.enabled:
-            from pith.bundled.mcp.prompts import prompt_command
+            from pith.bundled.mcp.prompts import prompt_commands
 
-            prompts = server.listing.prompts
-            names = qualified_names(server.definition.namespace, [prompt.name for prompt in prompts])
-            self._commands[server.name] = names
-            for prompt, name in zip(prompts, names, strict=True):
-                self._root.commands.add(prompt_command(server, prompt, name))
+            commands = prompt_commands(server, server.listing.prompts)
+            self._commands[server.name] = [command.name for command in commands]
+            for command in commands:
+                self._root.commands.add(command)
 
     def _publish_resources(self, agent: Agent) -> None:
-        for tool in [tool for tool in agent.tools.all.values() if tool.namespace == "mcp"]:
-            agent.tools.remove(tool.name)
+        _withdraw(agent, "mcp")
         servers = [server for server in self.reachable(agent) if _may_offer_resources(server)]
         if servers:
             from pith.bundled.mcp.resources import resource_tools
@@ -141,6 +144,11 @@ class Hub:
                 agent.tools.add(tool)
 
 
+def _withdraw(agent: Agent, namespace: str) -> None:
+    for name in [name for name, tool in agent.tools.all.items() if tool.namespace == namespace]:
+        agent.tools.remove(name)
+
+
 def _may_offer_resources(server: Server) -> bool:
     exposure = server.definition.entry.exposure
     return exposure != "hidden" and (server.listing.resources if server.listing else exposure != "direct")
@@ -148,7 +156,7 @@ def _may_offer_resources(server: Server) -> bool:
 
 def _is_reachable(agent: Agent, server: Server) -> bool:
     entry = server.definition.entry
-    admitted = agent.tools.selection.admits_some(f"{server.definition.namespace}__")
+    admitted = agent.tools.selection.admits_some(f"{server.namespace}__")
     inherited = not agent.parent or _is_reachable(agent.parent, server)
     return entry.enabled and entry.exposures != {"hidden"} and admitted and inherited
 

@@ -6,13 +6,19 @@ from typing import TYPE_CHECKING
 
 from pith.api import Command, PithError, Prompt
 from pith.bundled.mcp.results import describe
+from pith.bundled.mcp.tools import qualified_names
 
 if TYPE_CHECKING:
     from pith.bundled.mcp.listing import ListedPrompt
     from pith.bundled.mcp.server import Server
 
 
-def prompt_command(server: Server, prompt: ListedPrompt, name: str) -> Command:
+def prompt_commands(server: Server, prompts: list[ListedPrompt]) -> list[Command]:
+    names = qualified_names(server.namespace, [prompt.name for prompt in prompts])
+    return [_command(server, prompt, name) for prompt, name in zip(prompts, names, strict=True)]
+
+
+def _command(server: Server, prompt: ListedPrompt, name: str) -> Command:
     hint = " ".join(f"<{one.name}>" if one.required else f"[{one.name}]" for one in prompt.arguments)
 
     async def expand(line: str) -> Prompt:

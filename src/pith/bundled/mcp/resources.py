@@ -18,7 +18,7 @@ Json = dict[str, Any]
 def resource_tools(offering: list[Server], exposure: Exposure) -> list[Tool]:
     def find(name: str) -> Server:
         for server in offering:
-            if namespace_of(name.removeprefix("mcp__")) == server.definition.namespace:
+            if namespace_of(name.removeprefix("mcp__")) == server.namespace:
                 return server
         raise ToolError(
             f'No server "{name}" offers resources. These do: {", ".join(s.name for s in offering)}'

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import os
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from pith.api import Agent, PithError, ToolError
 from pith.bundled.mcp.config import STATELESS, Definition
@@ -28,29 +26,13 @@ State = Literal["disabled", "idle", "connecting", "connected", "failed", "needs-
 _RETRY_PAUSES = (0.25, 1.0)
 
 
-def import_sdk(*, http: bool = False) -> asyncio.Future[None]:
-    """In a thread, since it takes most of a second."""
-
-    def load() -> None:
-        collecting = gc.isenabled()
-        gc.disable()  # or a fifth of the time goes on searching the SDK's classes for garbage
-        try:
-            for module in ("connection", "http") if http else ("connection",):
-                import_module(f"{__package__}.{module}")
-        finally:
-            if collecting:
-                gc.enable()
-
-    return asyncio.get_running_loop().run_in_executor(None, load)
-
-
 class Server:
     """`on_change` is called when its listing has changed."""
 
     def __init__(self, agent: Agent, definition: Definition, on_change: Callable[[Server], None]) -> None:
         self.agent = agent
         self.definition = definition
-        self.name = definition.name
+        self.name, self.namespace = definition.name, definition.namespace
         self._on_change = on_change
         self._cache = ListingCache(agent.config.data_dir, definition)
         self.listing: Listing | None = self._cache.load()
@@ -85,6 +67,13 @@ class Server:
             raise ServerError(f"cannot start: {error}") from None
         secrets_of(self.agent).note(resolved)
         return resolved
+
+    def start(self) -> asyncio.Task[Connection]:
+        """Begin to connect, unless that is under way. A failure is left in `failure`."""
+        if not self._connecting:
+            self._connecting = asyncio.create_task(self._connect_with_retries())
+            self._connecting.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return self._connecting
 
     async def load(self) -> None:
         await self.use(lambda connection: asyncio.sleep(0))
@@ -155,7 +144,7 @@ class Server:
             return self._connection
         if not self.definition.entry.enabled:
             raise ServerError("is disabled")
-        task = self._connecting = self._connecting or _quiet_task(self._connect_with_retries())
+        task = self.start()
         await asyncio.wait([task])  # it goes on for other callers if this one is cancelled
         if task.cancelled():
             raise ServerError("had not finished starting when it was stopped")
@@ -184,6 +173,7 @@ class Server:
 
     async def _open(self, stateless: bool) -> Connection:
         from pith.bundled.mcp.process import start_process
+        from pith.bundled.mcp.sdk import import_sdk
 
         entry = self.definition.entry
         values = await self.resolve(entry.headers if entry.url else entry.env)
@@ -229,10 +219,3 @@ class Server:
         task = asyncio.create_task(started.close())
         self._closing.add(task)
         task.add_done_callback(self._closing.discard)
-
-
-def _quiet_task(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-    """A task whose failure is not logged when nobody is waiting for it any more."""
-    task = asyncio.create_task(work)
-    task.add_done_callback(lambda task: task.cancelled() or task.exception())
-    return task

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import binascii
-from collections import Counter
 from collections.abc import Container
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from pith.api import Agent, Text, Tool, ToolCall, ToolResult
@@ -22,23 +22,22 @@ _MAX_NAME = 64  # the shortest limit among model APIs
 def qualified_names(namespace: str, names: list[str], taken: Container[str] = ()) -> list[str]:
     """`mcp__server__name`, with a hash at the end of any that would be too long or the same as another."""
     plain = [f"{namespace}__{_safe(name)}" for name in names]
-    counts = Counter(plain)
+    repeated = {one for one, following in pairwise(sorted(plain)) if one == following}
     return [
         f"{full[: _MAX_NAME - 9]}_{binascii.crc32(f'{namespace} {name}'.encode()):08x}"
-        if counts[full] > 1 or len(full) > _MAX_NAME or full in taken
+        if full in repeated or len(full) > _MAX_NAME or full in taken
         else full
         for full, name in zip(plain, names, strict=True)
     ]
 
 
-def can_be_declared(tool: ListedTool) -> bool:
-    """Some providers fail every request that declares a parameter such as `$vectorSearch`."""
-    return all(
-        _safe(name) == name.replace("-", "_").replace(".", "_") for name in tool.input_schema["properties"]
-    )
+def server_tools(server: Server, taken: Container[str]) -> list[Tool]:
+    listed = server.listing.tools if server.listing else []
+    names = qualified_names(server.namespace, [tool.name for tool in listed], taken)
+    return [_tool(server, tool, name) for tool, name in zip(listed, names, strict=True)]
 
 
-def server_tool(server: Server, listed: ListedTool, name: str) -> Tool:
+def _tool(server: Server, listed: ListedTool, name: str) -> Tool:
     async def run(agent: Agent, call: ToolCall) -> ToolResult:
         def report(done: float, total: float | None, message: str | None) -> None:
             call.report(
@@ -63,6 +62,8 @@ def server_tool(server: Server, listed: ListedTool, name: str) -> Tool:
         return ToolResult(content, details, result.get("isError", False), structured_content=result)
 
     exposure = server.definition.entry.exposure_of(listed.name)
+    if exposure in ("direct", "deferred") and not _can_be_declared(listed):
+        exposure = "codemode"
     return Tool(
         name,
         listed.description,
@@ -70,12 +71,16 @@ def server_tool(server: Server, listed: ListedTool, name: str) -> Tool:
         run,
         # No guard takes the hint on trust: some tools that claim it write files.
         concurrent=listed.annotations.read_only_hint,
-        exposure="codemode"
-        if exposure in ("direct", "deferred") and not can_be_declared(listed)
-        else exposure,
-        namespace=server.definition.namespace,
+        exposure=exposure,
+        namespace=server.namespace,
         output_schema=listed.output_schema,
     )
+
+
+def _can_be_declared(tool: ListedTool) -> bool:
+    """Some providers fail every request that declares a parameter such as `$vectorSearch`."""
+    names = tool.input_schema["properties"]
+    return all(_safe(name) == name.replace("-", "_").replace(".", "_") for name in names)
 
 
 def _safe(name: str) -> str:
