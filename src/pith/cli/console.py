@@ -1,11 +1,12 @@
 """The plain question-and-answer interface of `pith SUBCOMMAND`."""
 
+import asyncio
 import os
+import select
 import sys
 from contextlib import nullcontext
 
 from pith.api import UI, Menu, printable
-from pith.modes.records import read_available
 from pith.term.echo import no_echo
 
 _BAR_CELLS = 24
@@ -56,6 +57,18 @@ class ConsoleUI(UI):
 async def _read_line() -> str | None:
     """Cancellable, unlike `input`: a login stops asking once the browser has answered."""
     line = b""
-    while not line.endswith(b"\n") and (byte := await read_available(0, 1)):
+    while not line.endswith(b"\n") and (byte := await _read_byte()):
         line += byte
     return line.decode(errors="replace").strip() if line else None
+
+
+async def _read_byte() -> bytes:
+    """Waits without making the descriptor non-blocking, since other programs share it."""
+    if not select.select([0], [], [], 0)[0]:
+        loop, ready = asyncio.get_running_loop(), asyncio.Event()
+        loop.add_reader(0, ready.set)
+        try:
+            await ready.wait()
+        finally:
+            loop.remove_reader(0)
+    return os.read(0, 1)

@@ -29,4 +29,4 @@ def from_base64(encoded: str) -> bytes:
     try:
         return binascii.a2b_base64(encoded.rpartition(";base64,")[2])
     except ValueError:
-        raise PithError("An attachment's data is not base64") from None
+        raise PithError("An attachment is not valid base64") from None

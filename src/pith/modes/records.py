@@ -2,10 +2,10 @@
 
 import asyncio
 import os
-import select
 import signal
+import stat
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import Callable
 from typing import Any
 
 from pith.types.events import Event, LocalEvent
@@ -13,6 +13,7 @@ from pith.types.json import encode
 from pith.types.output import write_all
 
 MAX_LINE_BYTES = 128 << 20
+Line = bytes | None  # None stands for one that was too long
 
 
 def claim_stdout() -> int:
@@ -53,29 +54,47 @@ class RecordWriter:
             signal.raise_signal(signal.SIGHUP)
 
 
-async def read_available(descriptor: int, size: int) -> bytes:
-    """Wait for input from a pipe, terminal or file, without making a shared descriptor non-blocking."""
-    if not select.select([descriptor], [], [], 0)[0]:
-        loop, ready = asyncio.get_running_loop(), asyncio.Event()
-        loop.add_reader(descriptor, ready.set)
-        try:
-            await ready.wait()
-        finally:
-            loop.remove_reader(descriptor)
-    return os.read(descriptor, size)
+class _Splitter:
+    """Splits on LF alone, and leaves out blank lines. An empty chunk ends the input."""
 
+    def __init__(self) -> None:
+        self._pieces: list[bytes] = []
+        self._size = 0
 
-async def read_lines() -> AsyncIterator[bytes | None]:
-    """Split on LF alone. None stands for a line that was too long."""
-    pieces: list[bytes] = []
-    size = 0
-    while chunk := await read_available(0, 1 << 18):
-        *ends, start = chunk.split(b"\n")
+    def feed(self, chunk: bytes) -> list[Line]:
+        *ends, start = (chunk or b"\n").split(b"\n")
+        lines = []
         for end in ends:
-            yield b"".join([*pieces, end]) if size <= MAX_LINE_BYTES else None
-            pieces, size = [], 0
-        size += len(start)
-        if size <= MAX_LINE_BYTES:
-            pieces.append(start)
+            lines.append(b"".join([*self._pieces, end]) if self._size <= MAX_LINE_BYTES else None)
+            self._pieces, self._size = [], 0
+        self._size += len(start)
+        if start and self._size <= MAX_LINE_BYTES:
+            self._pieces.append(start)
+        return [line for line in lines if line is None or line.strip()]
+
+
+async def read_lines(take: Callable[[list[Line]], object]) -> None:
+    """Hand over standard input's lines in the very step of the event loop in which they come, to its end."""
+    loop, splitter, ended = asyncio.get_running_loop(), _Splitter(), asyncio.Event()
+
+    def read() -> None:
+        try:
+            chunk = os.read(0, 1 << 16)
+        except BlockingIOError:
+            return
+        except OSError:  # a terminal that has closed
+            chunk = b""
+        if not chunk:
+            ended.set()
+        take(splitter.feed(chunk))
+
+    kind = stat.S_IFMT(os.fstat(0).st_mode)
+    if kind in (stat.S_IFIFO, stat.S_IFSOCK) or os.isatty(0):
+        loop.add_reader(0, read)
+        try:
+            await ended.wait()
+        finally:
+            loop.remove_reader(0)
+    while not ended.is_set():  # A file is always ready, and cannot be waited for.
+        read()
         await asyncio.sleep(0)
-    yield b"".join(pieces) if size <= MAX_LINE_BYTES else None

@@ -1,5 +1,6 @@
 """The SDK's transport, on our own standard streams."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any
 
@@ -7,7 +8,7 @@ import msgspec
 from acp import RequestError
 
 from pith.api import ANY, decode
-from pith.modes.records import RecordWriter, read_lines
+from pith.modes.records import Line, RecordWriter, read_lines
 
 Json = dict[str, Any]
 
@@ -17,7 +18,9 @@ class Wire:
 
     def __init__(self) -> None:
         self._records = RecordWriter()
-        self._lines = read_lines()
+        self._arrived: asyncio.Queue[Line] = asyncio.Queue()
+        self._reader = asyncio.create_task(read_lines(lambda lines: [*map(self._arrived.put_nowait, lines)]))
+        self._reader.add_done_callback(lambda _: self._arrived.put_nowait(b""))
         # By session id. A client drops the updates of a session until it has been told that id.
         self.once_known: dict[str, Callable[[], None]] = {}
 
@@ -31,9 +34,7 @@ class Wire:
             begin()
 
     async def receive(self) -> Json | None:
-        async for line in self._lines:
-            if line is not None and not line.strip():
-                continue
+        while (line := await self._arrived.get()) != b"":
             try:
                 message = decode(line or b"", ANY)
                 if isinstance(message, dict):
@@ -45,4 +46,5 @@ class Wire:
         return None
 
     async def close(self) -> None:
+        self._reader.cancel()
         self._records.flush()

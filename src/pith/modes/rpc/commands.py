@@ -78,19 +78,19 @@ class Commands:
             await self._agent.abort()
             self._agent.resume_queued()
 
-    async def clear_queue(self) -> Data:
+    def clear_queue(self) -> Data:
         held = self._agent.queues.clear()
         return {"steering": held.steering, "followUp": held.follow_up}
 
-    async def set_steering_mode(self, mode: QueueMode) -> None:
+    def set_steering_mode(self, mode: QueueMode) -> None:
         self._agent.queues.modes["steer"] = mode
 
-    async def set_follow_up_mode(self, mode: QueueMode) -> None:
+    def set_follow_up_mode(self, mode: QueueMode) -> None:
         self._agent.queues.modes["followUp"] = mode
 
     # State
 
-    async def get_state(self) -> Data:
+    def get_state(self) -> Data:
         agent, session = self._agent, self._agent.session
         state = {
             "model": agent.model,
@@ -108,14 +108,14 @@ class Commands:
         }
         return {name: value for name, value in state.items() if value is not None}
 
-    async def get_messages(self) -> Data:
+    def get_messages(self) -> Data:
         return {"messages": self._agent.session.context.messages}
 
-    async def get_last_assistant_text(self) -> Data:
+    def get_last_assistant_text(self) -> Data:
         messages = reversed(self._agent.session.context.messages)
         return {"text": next((m.text for m in messages if isinstance(m, AssistantMessage) and m.text), None)}
 
-    async def get_commands(self) -> Data:
+    def get_commands(self) -> Data:
         return {"commands": [_describe(command) for command in self._agent.commands.all().values()]}
 
     # Model
@@ -132,24 +132,24 @@ class Commands:
         self._agent.set_model(await models.measure(model))
         return self._agent.model
 
-    async def cycle_model(self) -> Any:
+    def cycle_model(self) -> Any:
         agent = self._agent
         model = agent.cycle_model()
         if not model:
             return NO_DATA
         return {"model": model, "thinkingLevel": agent.thinking, "isScoped": bool(agent.scoped_models)}
 
-    async def get_available_models(self) -> Data:
+    def get_available_models(self) -> Data:
         return {"models": self._agent.models.available()}
 
-    async def set_thinking_level(self, level: ThinkingLevel) -> None:
+    def set_thinking_level(self, level: ThinkingLevel) -> None:
         self._agent.set_thinking(level)
 
-    async def cycle_thinking_level(self) -> Any:
+    def cycle_thinking_level(self) -> Any:
         level = self._agent.cycle_thinking()
         return {"level": level} if level else NO_DATA
 
-    async def get_available_thinking_levels(self) -> Data:
+    def get_available_thinking_levels(self) -> Data:
         return {"levels": self._agent.model.thinking_levels if self._agent.model else ["off"]}
 
     # Compaction, retry and the shell
@@ -157,10 +157,10 @@ class Commands:
     async def compact(self, custom_instructions: str | None = None) -> Any:
         return await self._agent.commands.call("compact", instructions=custom_instructions)
 
-    async def set_auto_compaction(self, enabled: bool) -> None:
+    def set_auto_compaction(self, enabled: bool) -> None:
         self._agent.auto_compaction = enabled
 
-    async def set_auto_retry(self, enabled: bool) -> None:
+    def set_auto_retry(self, enabled: bool) -> None:
         self._agent.auto_retry = enabled
 
     async def abort_retry(self) -> None:
@@ -177,14 +177,14 @@ class Commands:
         result |= {"truncated": ran.truncated, "fullOutputPath": ran.full_output_path}
         return {name: value for name, value in result.items() if value is not None}
 
-    async def abort_bash(self) -> None:
+    def abort_bash(self) -> None:
         for shell in self._shells:
             shell.cancel()
 
     # Session
 
     async def _move(self, move: Awaitable[Any]) -> Data:
-        await self.abort_bash()  # Its output belongs to the session that is being left.
+        self.abort_bash()  # Its output belongs to the session that is being left.
         if self._shells:
             await asyncio.wait(self._shells)
         try:
@@ -216,7 +216,7 @@ class Commands:
     async def export_html(self, output_path: str | None = None) -> Data:
         return {"path": (await self._agent.commands.call("export", path=output_path)).path}
 
-    async def get_fork_messages(self) -> Data:
+    def get_fork_messages(self) -> Data:
         messages = [
             {"entryId": entry.id, "text": text_of(entry.message.content)}
             for entry in self._agent.session.branch()
@@ -224,10 +224,10 @@ class Commands:
         ]
         return {"messages": messages}
 
-    async def get_entries(self, since: str | None = None) -> Data:
+    def get_entries(self, since: str | None = None) -> Data:
         return {"entries": self._agent.session.raw_entries(since), "leafId": self._agent.session.leaf_id}
 
-    async def get_tree(self) -> Data:
+    def get_tree(self) -> Data:
         return {"tree": self._agent.session.raw_tree(), "leafId": self._agent.session.leaf_id}
 
 
