@@ -13,7 +13,6 @@ from pith.testing import Call, Request, call
 TURN = "cost of a turn, times"
 STARTING = "start to first request, times"
 ADDED = "added to a prompt, ms"
-_MOST_FILES = 250_000  # undo stops covering commands at 300,000
 
 
 @workload("Turn 5,000 against turn 50, at equal context", {TURN: 1.2}, alone=True)
@@ -57,7 +56,35 @@ def undo(stage: Stage) -> dict[str, float]:
         notes.unlink()
         return median(later)
 
-    stage.project = samples.repository(stage.shared, min(stage.size(50_000), _MOST_FILES))
+    stage.project = samples.repository(stage.shared, stage.size(50_000))
     stage.model.otherwise = think
     notes = stage.project / "notes"
     return {ADDED: prompt_ms(True) - prompt_ms(False)}
+
+
+_FIRST_CALLS = {
+    "added to a prompt that reads, ms": call("bash", command="cat notes"),
+    "added to a prompt that writes a file, ms": call("write", path="notes", content="written\n"),
+    "added to a prompt whose command writes, ms": call("bash", command="echo a >> notes"),
+}
+
+
+@workload("The same in a new process, model taking no time", dict.fromkeys(_FIRST_CALLS, 100), alone=True)
+def restart(stage: Stage) -> dict[str, float]:
+    def prompt_ms(first: Call, *, enabled: bool) -> float:
+        stage.configure("settings.json", pith={"undo": {"enabled": enabled}})
+        stage.write(notes, "mine\n")
+        return stage.turns([first], "-c", expect=()).lasted_ms
+
+    stage.project = samples.repository(stage.shared, stage.size(50_000))
+    notes = stage.project / "notes"
+    prompt_ms(call("bash", command="true"), enabled=True)  # takes the first snapshot
+    added = {}
+    for figure, first in _FIRST_CALLS.items():
+        added[figure] = median(
+            -prompt_ms(first, enabled=False) + prompt_ms(first, enabled=True) for _ in range(5)
+        )
+        stage.run("-c", "-p", "/undo")
+        stage.check(notes.read_text() == "mine\n", "undo the last prompt")
+    notes.unlink()
+    return added
