@@ -1,11 +1,8 @@
-"""What undo does where copying everything would take long."""
+"""Undo in projects of some size, where a snapshot takes time."""
 
-import os
-import shutil
 import sqlite3
 import threading
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -21,74 +18,46 @@ def contents(home):
     return {path.name: path.read_bytes() for path in home.project.iterdir() if path.is_file()}
 
 
-def copied(agent):
-    (database,) = Path(agent.config.data_dir, "undo").glob("*.db")
-    with closing(sqlite3.connect(database)) as db:
-        return {os.fsdecode(path) for (path,) in db.execute("SELECT path FROM copies")}
-
-
-@pytest.fixture
-async def agent(home, git, monkeypatch):
-    """In a checkout that counts as large, where git holds some files' bytes and not others'."""
-    monkeypatch.setattr(scanner, "BORROW_ABOVE", (0, 0))
-    git("init", "-q")
-    git("config", "filter.upper.clean", "tr a-z A-Z")
-    home.write(".gitattributes", "crlf text\nfiltered filter=upper\n")
-    for name in ("clean", "crlf", "filtered", "modified"):
-        home.write(name, f"{name}\r\n".encode())
-    git("add", ".")
-    git("commit", "-qm", "first")
-    home.write("modified", "mine")
-    home.write("untracked", "mine too")
-    async with home.model.start(cwd=str(home.project)) as started:
-        home.model.script(bash("true"), "done")
-        await started.prompt("take the first snapshot")
-        yield started
-
-
-async def test_only_what_git_lacks_is_copied_and_undo_stays_exact(home, agent):
-    assert copied(agent) == {"crlf", "filtered", "modified", "untracked"}
-    before = contents(home)
-    home.model.script(bash("rm *"), bash("rm -rf .git"), "done")
-    await agent.prompt("go")
-    await agent.prompt("/undo")
-    assert contents(home) == before
-
-
-async def test_files_are_copied_once_the_repository_is_replaced(home, agent, git):
-    shutil.rmtree(home.project / ".git")
-    git("init", "-q")
-    before = contents(home)
-    home.model.script(bash("rm *"), "done")
-    await agent.prompt("go")
-    await agent.prompt("/undo")
-    assert contents(home) == before
-
-
-async def test_that_holds_without_change_notices_too(home, agent, monkeypatch):
-    monkeypatch.setattr("pith.workspace.watch._LOCAL_DISKS", set())
-    monkeypatch.setattr("pith.bundled.undo.snapshots._SLOW_SECONDS", -1)
-    before = contents(home)
-    home.model.script(bash("touch x"), bash("rm -rf .git"), bash("rm *"), "done")
-    await agent.prompt("go")
-    await agent.prompt("/undo")
-    assert contents(home) == before
-
-
-async def test_what_went_with_the_repository_is_named(home, agent):
-    home.model.script(bash("rm -rf .git clean modified"), "done")
-    await agent.prompt("go")
-    assert "clean (its copy is no longer stored)" in str(await agent.commands.run("undo"))
-    assert contents(home)["modified"] == b"mine"
-
-
-def test_a_small_project_comes_back_even_without_its_repository(home, git):
-    home.write("f", "text")
+def test_a_large_checkout_comes_back_without_its_repository(home, git):
+    texts = {f"{number}.py": f"value = {number % 10}\n" for number in range(5100)}
+    for name, text in texts.items():
+        home.write(f"src/{name}", text)
     git("init", "-q")
     git("add", ".")
-    home.model.script(bash("rm -rf .git f"), "done")
+    home.model.script(bash("rm -rf .git src"), "done")
     home.run("-p", "go", "/undo")
-    assert contents(home) == {"f": b"text"}
+    assert {path.name: path.read_text() for path in (home.project / "src").iterdir()} == texts
+
+
+@pytest.mark.parametrize("command", ['rm -rf "$PWD"', 'mv "$PWD" ../elsewhere'])
+def test_a_project_that_was_gone_is_still_covered(home, rpc, command):
+    home.write("f", "old")
+    client = rpc()
+    for step in (command, "echo new > f"):
+        home.model.script(bash(step), "done")
+        client.prompt("go")
+        client.command("/undo")
+        assert contents(home) == {"f": b"old"}
+
+
+def test_a_store_that_left_files_to_git_takes_them_in(home, git):
+    for name in ("changed", "unchanged"):
+        home.write(name, name)
+    git("init", "-q")
+    git("add", ".")
+    home.model.script(bash("true"), "done")
+    home.run("-p", "go")
+    (database,) = (home.agent_dir / "pith" / "undo").glob("*.db")
+    with closing(sqlite3.connect(database)) as db:
+        db.executescript(
+            "CREATE TABLE loan (folder BLOB PRIMARY KEY, changed_ns INTEGER); DELETE FROM copies"
+        )
+    home.write("changed", "by a command, during which pith was killed")
+    database.with_name(f"{home.entries()[0]['id']}.running").touch()
+    home.run("-c", "-p", "/undo overwrite")
+    home.model.script(bash("rm -rf .git *"), "done")
+    home.run("-p", "go", "/undo")
+    assert contents(home) == {"changed": b"changed", "unchanged": b"unchanged"}
 
 
 async def test_edits_looks_and_their_undo_wait_for_no_snapshot(home, monkeypatch):

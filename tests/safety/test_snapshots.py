@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 import pytest
 
 from pith.api import PithError
-from pith.bundled.undo import scanner, store
+from pith.bundled.undo import store, survey
 from pith.bundled.undo.attribution import only_looks
 from pith.bundled.undo.history import Step, backwards
 from pith.bundled.undo.restore import carry_out, make_plan
@@ -75,7 +75,7 @@ def test_any_changes_can_be_taken_back(project, snapshots, seed, watching):
 
 
 def test_too_many_files_are_refused_before_any_is_copied(project, snapshots, monkeypatch):
-    monkeypatch.setattr(scanner, "LIMITS_ELSEWHERE", (10, 1 << 20))
+    monkeypatch.setattr(survey, "LIMITS_ELSEWHERE", (10, 1 << 20))
     for number in range(11):
         (project / str(number)).write_text("x")
     with pytest.raises(PithError, match="more than 10 files"):
@@ -91,8 +91,22 @@ def test_history_is_capped_and_current_copies_stay(project, snapshots, monkeypat
         (project / "f").write_bytes(os.urandom(100_000))
         snapshots.scan(report=False)
         held.append(inspect(os.fsencode(project / "f"))[0])
-    assert [snapshots.content(b"f", version) is not None for version in held] == [False] * 3 + [True] * 3
+    assert [snapshots.content(b"f", version) is not None for version in held] == [False] * 2 + [True] * 4
     assert snapshots.content(b"steady", inspect(os.fsencode(project / "steady"))[0]) == b"steady"
+
+
+def test_all_that_one_command_destroyed_is_kept_even_above_the_cap(project, snapshots, monkeypatch):
+    monkeypatch.setattr(store, "MAX_HISTORY_BYTES", 1000)
+    for name in "abc":
+        (project / name).mkdir()
+        (project / name / "f").write_bytes(os.urandom(10_000))
+    snapshots.scan(report=False)
+    before = state(project)
+    shutil.rmtree(project)
+    steps = list(map(Step.of, snapshots.scan(report=True)))
+    snapshots.close()  # the store is pruned as it opens
+    carry_out(snapshots, make_plan(snapshots, backwards(steps)), overwrite=False)
+    assert state(project) == before
 
 
 def test_projects_left_long_ago_are_pruned(tmp_path):

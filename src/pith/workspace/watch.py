@@ -7,8 +7,8 @@ import select
 import struct
 import sys
 
-# From <sys/inotify.h>: modify, attrib, close_write, moved_from, moved_to, create, delete.
-_CHANGES = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200
+# From <sys/inotify.h>: modify, attrib, close_write, moved_from, moved_to, create, delete, move_self.
+_CHANGES = 0x2 | 0x4 | 0x8 | 0x40 | 0x80 | 0x100 | 0x200 | 0x800
 _ONLY_REAL_FOLDERS = 0x1000000 | 0x2000000
 _OVERFLOW = 0x4000
 _WATCH_ENDED = 0x8000

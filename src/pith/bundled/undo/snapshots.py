@@ -6,7 +6,8 @@ import time
 
 from pith.api import PithError
 from pith.bundled.undo.copies import Copies
-from pith.bundled.undo.scanner import Scanner, TooLarge
+from pith.bundled.undo.scanner import Scanner
+from pith.bundled.undo.survey import TooLarge
 from pith.bundled.undo.versions import Change
 
 _SLOW_SECONDS = 0.025
@@ -27,7 +28,7 @@ class Snapshots(Copies):
     @property
     def up_to_date(self) -> bool:
         scanner, store = self._scanner, self._store
-        return bool(scanner and store and scanner.watcher.quiet() and store.loan_holds and not store.is_gone)
+        return bool(scanner and store and scanner.watcher.quiet() and not store.is_gone)
 
     def scan(self, *, report: bool) -> list[Change]:
         """What changed since the last scan, or since the last that any process made."""
@@ -35,9 +36,6 @@ class Snapshots(Copies):
             raise PithError(self._refusal)
         started = time.thread_time()
         with self._using_store() as store:
-            if not report and not store.loan_holds:
-                self._drop_scanner()
-                store.forget_snapshot()
             first = self._scanner is None
             if first and report and not store.has_listings():
                 raise PithError("the snapshot from before the command is gone")
@@ -51,7 +49,9 @@ class Snapshots(Copies):
                 self._refusal = str(error) if isinstance(error, TooLarge) else ""
                 raise
         walked = not (first or scanner.watcher.working)
-        self.slow = walked and time.thread_time() - started > _SLOW_SECONDS and store.loan_holds
+        self.slow = walked and time.thread_time() - started > _SLOW_SECONDS
+        if not os.path.isdir(self.project):  # No watch would tell of its return.
+            self._drop_scanner()
         return changes
 
     def _drop_scanner(self) -> None:

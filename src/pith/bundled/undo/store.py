@@ -11,8 +11,7 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator
 
-from pith.bundled.undo.git import Loan
-from pith.bundled.undo.versions import Version, digest, digest_of
+from pith.bundled.undo.versions import ABSENT, Version, digest, digest_of
 
 FORMAT = 2
 KEEP_SECONDS = 30 * 86400
@@ -21,6 +20,8 @@ MAX_PROJECT_BYTES = 1536 << 20
 MAX_TOTAL_BYTES = 3 << 30
 _BATCH_BYTES = 1 << 20
 
+Copy = tuple[bytes, Version, bytes]  # path, version, content
+
 _SCHEMA = """
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
@@ -28,7 +29,6 @@ PRAGMA synchronous = NORMAL;
 PRAGMA cache_size = -256;
 PRAGMA journal_size_limit = 4194304;
 CREATE TABLE IF NOT EXISTS folders (path BLOB PRIMARY KEY, listing BLOB);
-CREATE TABLE IF NOT EXISTS loan (folder BLOB PRIMARY KEY, changed_ns INTEGER);
 CREATE TABLE IF NOT EXISTS copies (
     path BLOB, digest TEXT, retired REAL, content BLOB, PRIMARY KEY (path, digest));
 CREATE INDEX IF NOT EXISTS history ON copies (retired) WHERE retired IS NOT NULL;
@@ -51,7 +51,6 @@ class Store:
             delete(self.path)
             self._db = self._connect()
         self._inode = os.stat(self.path).st_ino
-        self.loan = next((Loan(*row) for row in self._db.execute("SELECT * FROM loan").fetchall()), None)
         self.prune()
 
     @property
@@ -60,10 +59,6 @@ class Store:
             return os.stat(self.path).st_ino != self._inode
         except OSError:
             return True
-
-    @property
-    def loan_holds(self) -> bool:
-        return self.loan is None or self.loan.holds
 
     def _connect(self) -> sqlite3.Connection:
         # SQLite gives its side files the mode of the main one. Closing a second descriptor
@@ -102,19 +97,14 @@ class Store:
         else:
             self._db.execute("REPLACE INTO folders VALUES (?, ?)", (folder, listing))
 
-    def borrow(self, loan: Loan) -> None:
-        with self.transaction():
-            self._db.execute("REPLACE INTO loan VALUES (?, ?)", loan)
-        self.loan = loan
+    def has_loan(self) -> bool:
+        """Whether an earlier pith wrote this store, which took no copy of some files that git held."""
+        return bool(self._db.execute("PRAGMA table_info(loan)").fetchall())
 
-    def forget_snapshot(self) -> None:
-        with self.transaction():
-            self._db.execute("DELETE FROM folders")
-            self._db.execute("DELETE FROM loan")
-            self._db.execute("UPDATE copies SET retired = ? WHERE retired IS NULL", (time.time(),))
-        self.loan = None
+    def end_loan(self) -> None:
+        self._db.execute("DROP TABLE IF EXISTS loan")
 
-    def keep(self, copies: Iterable[tuple[bytes, Version, bytes]], *, current: bool) -> None:
+    def keep(self, copies: Iterable[Copy], *, current: bool) -> None:
         """Store paths' contents. A `current` one stays until `retire` is called for its path."""
         statement = """INSERT INTO copies VALUES (?, ?, ?, ?) ON CONFLICT (path, digest)
             DO UPDATE SET retired = excluded.retired WHERE retired IS NOT NULL"""
@@ -131,14 +121,10 @@ class Store:
         with self.transaction():  # `max` leaves a current copy's NULL as it is
             return self._db.execute(statement, (time.time(), path, digest_of(held))).rowcount > 0
 
-    def has(self, path: bytes, held: Version) -> bool:
-        query = "SELECT 1 FROM copies WHERE path = ? AND digest = ?"
-        return bool(self._db.execute(query, (path, digest_of(held))).fetchall())
-
-    def retire(self, path: bytes, *, keep: Version = "") -> None:
+    def retire(self, path: bytes, now: float, *, keep: Version = ABSENT) -> None:
         self._db.execute(
             "UPDATE copies SET retired = ? WHERE path = ? AND digest != ? AND retired IS NULL",
-            (time.time(), path, digest_of(keep)),
+            (now, path, digest_of(keep)),
         )
 
     def content(self, path: bytes, held: Version) -> bytes | None:
@@ -158,11 +144,13 @@ class Store:
     def prune(self) -> None:
         """Drop this project's oldest history, and the databases of projects that were left long ago."""
         self._added = 0
-        with self._db:
+        # Only what came later counts against a copy, so all that one command destroyed can come back.
+        with self.transaction():
             self._db.execute(
                 """DELETE FROM copies WHERE rowid IN (SELECT id FROM (
-                    SELECT rowid AS id, retired, sum(length(content)) OVER (ORDER BY retired DESC) AS total
-                    FROM copies WHERE retired IS NOT NULL) WHERE retired < ? OR total > ?)""",
+                    SELECT rowid AS id, retired, sum(length(content)) OVER (
+                        ORDER BY retired DESC GROUPS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS later
+                    FROM copies WHERE retired IS NOT NULL) WHERE retired < ? OR later > ?)""",
                 (time.time() - KEEP_SECONDS, MAX_HISTORY_BYTES),
             )
         self._db.executescript("PRAGMA incremental_vacuum")
@@ -182,9 +170,7 @@ class Store:
         self._db.close()
 
 
-def _packed_batches(
-    copies: Iterable[tuple[bytes, Version, bytes]],
-) -> Iterator[list[tuple[bytes, str, bytes]]]:
+def _packed_batches(copies: Iterable[Copy]) -> Iterator[list[tuple[bytes, str, bytes]]]:
     batch, size = [], 0
     for path, held, content in copies:
         batch.append((path, digest_of(held), zlib.compress(content, 1)))

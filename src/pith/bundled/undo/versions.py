@@ -25,7 +25,7 @@ def version(mode: int, content: bytes | None = None) -> Version:
 
 
 def digest(content: bytes) -> str:
-    """The name that git gives these bytes, which tells whether it holds them already."""
+    """The name that git gives these bytes."""
     name = hashlib.sha1(b"blob %d\0" % len(content))
     name.update(content)
     return name.hexdigest()
