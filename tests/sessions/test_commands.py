@@ -6,7 +6,7 @@ from support.session_files import Script, rows, said
 
 import pith
 from pith.api import UI, Cancelled, Denied, Extension, Navigate, PithError
-from pith.session import Session, SessionStore
+from pith.session import Session, SessionBusy, SessionStore
 from pith.testing import Failure
 
 
@@ -179,7 +179,8 @@ async def test_a_session_in_use_elsewhere_is_not_deleted_and_can_be_copied(home,
 
     async def browse(choices, keys):
         person.answers = ["Yes", "Yes"]
-        await keys["delete"](path)
+        with pytest.raises(SessionBusy):
+            await keys["delete"](path)
         return path
 
     with Session.open(path):
@@ -187,7 +188,7 @@ async def test_a_session_in_use_elsewhere_is_not_deleted_and_can_be_copied(home,
             person.answers = [browse]
             await agent.prompt("/resume")
             assert (talk(agent), agent.session.header.parent_session) == (["a", "b"], path)
-    assert os.path.exists(path) and "Not deleted" in person.notes[0]
+    assert os.path.exists(path)
 
 
 @pytest.mark.parametrize("answer", ["continue", "fork", None])

@@ -55,5 +55,5 @@ def test_configured_keys_replace_the_defaults():
 def test_mistakes_are_named_and_leave_the_default():
     bindings = Bindings({"app.exitt": "f1", "app.exit": "control-q"})
     assert bindings.keys("app.exit") == ["ctrl+d"]
-    assert "did you mean app.exit?" in bindings.warnings[0]
+    assert "Did you mean app.exit" in bindings.warnings[0]
     assert "'control-q' is not a key" in bindings.warnings[1]

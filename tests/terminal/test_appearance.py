@@ -72,7 +72,7 @@ def test_keybindings_apply_and_reload(start, home):
         home.agent_dir / "keybindings.json", '\ufeff{"app.exit": "ctrl+q", // mine\r\n"app.exi": []}'
     )
     terminal = start(columns=200)
-    assert "ctrl+q quits" in terminal.text and "did you mean app.exit?" in terminal.text
+    assert "ctrl+q quits" in terminal.text and "Did you mean app.exit" in terminal.text
     home.write(path, {"app.exit": ["f10", "ctrl+b"]})
     terminal.submit("\x04/reload")
     terminal.see("Reloaded").press("ctrl+b")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import lru_cache
 
 from pith.session.entries import UNREADABLE, Header, decoder
 from pith.types.json import Record, decode
@@ -18,10 +18,6 @@ class _Block(Record, frozen=True):
 class _Message(Record, frozen=True):
     role: str = ""
     content: str | list[_Block] = ""
-
-    @property
-    def text(self) -> str:
-        return self.content if isinstance(self.content, str) else " ".join(b.text for b in self.content)
 
 
 class _Line(Record, frozen=True):
@@ -42,30 +38,35 @@ class SessionInfo:
         self.name: str | None = None
         self.first_message = ""
         self.message_count = 0
+        said = []
         for line in _lines(path):
-            head = line[:_HEAD]
-            if _is_message(head):
+            if line.find(b'"role":"toolResult"', 0, _HEAD) >= 0:  # most of a file, and not searched
                 self.message_count += 1
-                if not self.first_message and (message := _parse(line).message).role == "user":
-                    self.first_message = " ".join(message.text[:1000].split())[:200]
-            elif b'"session_info"' in head and (entry := _parse(line)).type == "session_info":
+                continue
+            entry = _parse(line)
+            role, content = entry.message.role, entry.message.content
+            self.message_count += entry.type == "message" and role != "system"
+            if role in ("user", "assistant"):
+                text = content if isinstance(content, str) else " ".join([block.text for block in content])
+                said.append(text.casefold())
+                if not self.first_message and role == "user":
+                    self.first_message = " ".join(text[:1000].split())[:200]
+            elif entry.type == "session_info":
                 self.name = (entry.name or "").strip() or None
+        # As bytes, since one emoji would make a string of it four times the size.
+        self._words = "\n".join([f"{self.name or ''} {self.id} {self.cwd}".casefold(), *said]).encode(
+            errors="replace"
+        )
 
     def matches(self, query: str) -> bool:
         """Whether each word or "quoted phrase" is in the name, id, folder, or what user or model said."""
-        about = f"{self.name or ''} {self.id} {self.cwd}".casefold()
-        terms = (phrase or word for phrase, word in re.findall(r'"([^"]*)"?|(\S+)', query.casefold()))
-        return all(term in about or term.encode(errors="replace") in self._said for term in terms)
-
-    @cached_property
-    def _said(self) -> bytes:
-        messages = (_parse(line).message for line in _lines(self.path) if b'"toolResult"' not in line[:_HEAD])
-        texts = (message.text for message in messages if message.role in ("user", "assistant"))
-        return "\n".join(texts).casefold().encode()
+        return all(term in self._words for term in _terms(query))
 
 
-def _is_message(head: bytes) -> bool:
-    return head.find(b'"message"') >= 0 and head.find(b'"role":"system"') < 0
+@lru_cache(maxsize=1)
+def _terms(query: str) -> list[bytes]:
+    found = re.findall(r'"([^"]*)"?|(\S+)', query.casefold())
+    return [(phrase or word).encode(errors="replace") for phrase, word in found]
 
 
 def _lines(path: str) -> Iterator[bytes]:

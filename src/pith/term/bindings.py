@@ -1,8 +1,10 @@
 """Which keys do what, by the action names of Pi's `keybindings.json`."""
 
+import re
 from collections.abc import Mapping
 
 from pith.term.keys import MODIFIERS, NAMED_KEYS, Key, key_name
+from pith.types.errors import did_you_mean
 
 # action: (default keys, what it does). Those with no description belong to one picker, which shows them.
 ACTIONS = {
@@ -90,9 +92,7 @@ _ALIASES = {"esc": "escape", "return": "enter"}
 def canonical(key: str) -> str | None:
     """The name that the decoder gives to a key written as in "Shift+Ctrl+P", or None if it is no key."""
     key = "".join(key.lower().split())
-    *modifiers, base = (
-        [*key[:-1].split("+")[:-1], "+"] if key.endswith("++") or key == "+" else key.split("+")
-    )
+    *modifiers, base = re.split(r"(?<=\w)\+", key)  # the last key may be + itself
     base = _ALIASES.get(base, base)
     if not set(modifiers) <= MODIFIERS.keys() or not (len(base) == 1 or base in NAMED_KEYS):
         return None
@@ -122,10 +122,7 @@ class Bindings:
         if action == "$schema" or action.startswith("tui.altScreen."):
             return
         if action not in ACTIONS:
-            from difflib import get_close_matches
-
-            hint = "".join(f"; did you mean {name}?" for name in get_close_matches(action, ACTIONS, 1))
-            self.warnings.append(f"{action} is not an action{hint}")
+            self.warnings.append(f"{action} is not an action.{did_you_mean(action, ACTIONS)}")
             return
         names = {key: canonical(key) for key in keys}
         self.warnings += [f"{action}: {key!r} is not a key" for key, name in names.items() if not name]

@@ -61,9 +61,8 @@ class Buffer:
         return self.cursor - len(before[-1]) if before else 0
 
     def right(self) -> int:
-        return self.cursor + len(
-            next(graphemes(self.text[self.cursor : self.cursor + _LONGEST_GRAPHEME]), "")
-        )
+        after = graphemes(self.text[self.cursor : self.cursor + _LONGEST_GRAPHEME])
+        return self.cursor + len(next(after, ""))
 
     def line_start(self) -> int:
         return self.text.rfind("\n", 0, self.cursor) + 1

@@ -114,12 +114,10 @@ class Picker:
             label = theme.fg("accent", theme.bold(f"› {label}")) if row == self.position else f"  {label}"
             room = width - width_of(label) - 2
             self.cut_short |= row == self.position and bool(detail) and width_of(detail) > room
-            detail = (
-                f"  {theme.fg('muted', truncate(detail, room))}"
-                if detail and room >= min(_DETAIL, width_of(detail))
-                else ""
+            fits = detail and room >= min(_DETAIL, width_of(detail))
+            lines.append(
+                truncate(label, width) + (f"  {theme.fg('muted', truncate(detail, room))}" if fits else "")
             )
-            lines.append(truncate(label, width) + detail)
         return lines
 
     def _mark(self, item: Item, theme: Theme) -> str:

@@ -18,12 +18,10 @@ def table(rows: list[list[str]], alignments: Sequence[str], theme: Theme, width:
     if any(size < min(wanted, _NARROWEST) for size, wanted in zip(widths, natural, strict=True)):
         return _records(rows, width)
     rule = theme.fg("mdHr", _GAP.join("─" * size for size in widths))
-    ruled = widths != natural or any(
-        "\n" in cell for row in rows for cell in row
-    )  # tall rows need telling apart
+    has_tall_rows = widths != natural or any("\n" in cell for row in rows for cell in row)
     lines: list[str] = []
     for index, row in enumerate(rows):
-        if index == 1 or (index and ruled):
+        if index == 1 or (index and has_tall_rows):
             lines.append(rule)
         for cells in zip_longest(*map(wrap, row, widths), fillvalue=""):
             lines.append(_GAP.join(map(_align, cells, widths, alignments)).rstrip())

@@ -12,6 +12,7 @@ from pith.term.capabilities import detect, parse_background
 from pith.term.keys import Key, KeyDecoder, Reply
 from pith.term.screen import Screen
 from pith.term.text import one_line
+from pith.types.output import write_all
 
 # Bracketed paste, reports of focus and of light or dark, and modified keys as xterm and kitty send them.
 _MODES_ON = "\x1b[?2004h\x1b[?1004h\x1b[?2031h\x1b[>4;2m\x1b[>5u\x1b[0m"
@@ -58,13 +59,8 @@ class Terminal:
         self._release()
 
     def write(self, text: str) -> None:
-        data = memoryview(text.encode(errors="replace"))
         with suppress(OSError):  # the terminal is gone, which reading will find too
-            while data:
-                try:
-                    data = data[os.write(self._output, data) :]
-                except BlockingIOError:
-                    select.select([], [self._output], [])
+            write_all(self._output, text.encode(errors="replace"))
 
     def measure(self) -> None:
         """Catch up with the window's size. Call it before laying out a frame."""

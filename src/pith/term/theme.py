@@ -1,6 +1,7 @@
 """Colours by role, under the role names of Pi's theme files."""
 
 from collections.abc import Mapping
+from functools import cache
 
 from pith.term.capabilities import Capabilities, Rgb
 
@@ -42,7 +43,6 @@ class Theme:
         self.show_urls = False  # also after links that can be clicked
         self._colors = colors if capabilities.color else {}
         self._faint = faint.split()
-        self._opening: dict[tuple[str, int], str] = {}
 
     @classmethod
     def built_in(cls, name: str, capabilities: Capabilities) -> "Theme":
@@ -81,11 +81,7 @@ class Theme:
         return _styled("\x1b[9m", text, "\x1b[29m")
 
     def _open(self, role: str, layer: int) -> str:
-        if (role, layer) not in self._opening:
-            self._opening[role, layer] = _sequence(
-                self._colors.get(role), layer, self.capabilities.true_color
-            )
-        return self._opening[role, layer]
+        return _sequence(self._colors.get(role), layer, self.capabilities.true_color)
 
 
 def _styled(opening: str, text: str, closing: str) -> str:
@@ -105,6 +101,7 @@ def _panel(capabilities: Capabilities) -> Color:
     return red, green, blue
 
 
+@cache
 def _sequence(color: Color, layer: int, true_color: bool) -> str:
     if color is None:
         return ""

@@ -23,7 +23,6 @@ from pith.api.session import Entry, MessageEntry, ModelChange, ThinkingLevelChan
 from pith.bundled.export.markdown import Markdown, escape
 
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-_SUBJECTS = ("command", "pattern", "path", "query", "task")  # the argument that best names a call
 _IN_THE_DIFF = ("content", "edits", "oldText", "newText")
 _DIFF_CLASSES = {"+": "added", "-": "removed", "@": "hunk"}
 
@@ -95,9 +94,9 @@ class Blocks:
 
 def _tool_card(call: ToolUse, result: ToolResultMessage | None) -> str:
     arguments = dict(call.arguments)
-    subject = str(arguments.get(key := _subject_key(arguments), ""))
-    if len(subject) < 60 and "\n" not in subject:  # the heading shows all of it
-        arguments.pop(key, None)
+    subject = arguments[key] if (key := call.subject_key) else ""
+    if key and len(subject) < 60 and "\n" not in subject:  # the heading shows all of it
+        del arguments[key]
     if result is None:
         return _fold(call.name, subject, "no result", _arguments(arguments), "failed")
     output = text_of(result.content)
@@ -110,23 +109,18 @@ def _tool_card(call: ToolUse, result: ToolResultMessage | None) -> str:
         return _fold(call.name, subject, note, body, opened=len(signs) <= 40)
     lines = output.rstrip("\n").count("\n") + 1
     note = "failed" if result.is_error else f"{lines:,} lines" if lines > 1 else ""
-    body = _arguments(arguments) + _inner_calls(result.nested_calls) + _pre(output) + _images(result.content)
+    body = _arguments(arguments) + _inner_calls(result) + _pre(output) + _images(result.content)
     return _fold(call.name, subject, note, body, "failed" if result.is_error else "")
 
 
-def _inner_calls(nested: object) -> str:
-    """What a sub-agent or a script called, as its result records it."""
+def _inner_calls(result: ToolResultMessage) -> str:
+    """What a sub-agent or a script called."""
     cards = []
-    for record in nested.get("calls", ()) if isinstance(nested, dict) else ():
-        failed = "" if record.get("status") == "ok" else "failed"
-        arguments = record.get("arguments") or {}
-        subject = arguments.get(_subject_key(arguments), "")
-        cards.append(_fold(str(record.get("name")), subject, failed, _arguments(arguments), failed))
+    for call, succeeded in result.inner_calls:
+        subject = call.arguments[call.subject_key] if call.subject_key else ""
+        failed = "" if succeeded else "failed"
+        cards.append(_fold(call.name, subject, failed, _arguments(call.arguments), failed))
     return "".join(cards)
-
-
-def _subject_key(arguments: Mapping[str, object]) -> str:
-    return next((key for key in _SUBJECTS if isinstance(arguments.get(key), str)), "")
 
 
 def _system_card(message: SystemMessage) -> str:

@@ -2,11 +2,11 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterable
 
 from pith.api import PithError
 from pith.api.session import Session
+from pith.api.workspace import replacing
 
 
 def destination(session: Session, path: str | None, cwd: str) -> str:
@@ -28,13 +28,7 @@ def write_private(path: str, pieces: Iterable[bytes]) -> None:
     target = os.path.realpath(path)
     try:
         os.makedirs(os.path.dirname(target), exist_ok=True)
-        fd, draft = tempfile.mkstemp(dir=os.path.dirname(target), prefix=".pith-export-")
-        try:
-            with open(fd, "wb", 1 << 18) as file:
-                file.writelines(pieces)
-            os.replace(draft, target)
-        except BaseException:
-            os.unlink(draft)
-            raise
+        with replacing(target, 0o600) as file:
+            file.writelines(pieces)
     except OSError as error:
         raise PithError(f"Cannot write {path}: {error.strerror}") from None

@@ -164,8 +164,8 @@ def _indented(siblings: list[Node], indent: str) -> list[tuple[Node, str, str]]:
 
 
 def _call_line(call: ToolUse) -> str:
-    subject = next((value for value in call.arguments.values() if isinstance(value, str)), "")
-    return one_line(f"{call.name} {call.arguments.get('path', subject)}")
+    first = next((value for value in call.arguments.values() if isinstance(value, str)), "")
+    return one_line(f"{call.name} {call.arguments[call.subject_key] if call.subject_key else first}")
 
 
 def one_line(text: str, limit: int = 120) -> str:

@@ -73,11 +73,8 @@ async def _enter(agent: Agent, found: Session, verb: str, take: Callable[[], Ses
         way = "there" if os.path.isdir(found.cwd) else await _without_folder(agent, found)
         if way == "continue":
             found.cwd = here
-        await _go(
-            agent,
-            Navigate("resume"),
-            (lambda: found.fork(here, _directory(agent))) if way == "fork" else take,
-        )
+        make = (lambda: found.fork(here, _directory(agent))) if way == "fork" else take
+        await _go(agent, Navigate("resume"), make)
     finally:
         if agent.session is not found:
             found.close()

@@ -1,5 +1,6 @@
 """`/tree`: moving within a session, and labelling its entries."""
 
+from functools import partial
 from typing import get_args
 
 from pith.api import (
@@ -36,11 +37,8 @@ class Labelled(Record, frozen=True):
     label: str | None
 
     def __str__(self) -> str:
-        return (
-            f"Labelled {self.entry_id}: {self.label}"
-            if self.label
-            else f"Removed the label of {self.entry_id}"
-        )
+        id = self.entry_id
+        return f"Labelled {id}: {self.label}" if self.label else f"Removed the label of {id}"
 
 
 class Moved(Record, frozen=True):
@@ -148,7 +146,8 @@ class _Browser:
     async def pick(self, rows: list[Row]) -> str:
         actions = [
             Action("app.tree.editLabel", "label", self._relabel),
-            Action("app.tree.filter.cycleForward", "next filter", self._cycle),
+            Action("app.tree.filter.cycleForward", "next filter", partial(self._cycle, 1)),
+            Action("app.tree.filter.cycleBackward", "", partial(self._cycle, -1)),
         ]
         actions += map(self._toggle, _FILTER_KEYS, _FILTERS)
         id = await self._agent.ui.browse("Session tree", _choices(rows), self._refreshed, actions=actions)
@@ -166,8 +165,8 @@ class _Browser:
 
         return Action(f"app.tree.filter.{key}", "" if filter == "default" else filter.replace("-", " "), run)
 
-    async def _cycle(self, _: str) -> list[Choice]:
-        self.filter = _FILTERS[(_FILTERS.index(self.filter) + 1) % len(_FILTERS)]
+    async def _cycle(self, step: int, _: str) -> list[Choice]:
+        self.filter = _FILTERS[(_FILTERS.index(self.filter) + step) % len(_FILTERS)]
         return await self._refreshed()
 
     async def _relabel(self, id: str) -> list[Choice] | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from pith import term
 from pith.agent.ui import Level
 from pith.api import Content, CustomMessage, Image, text_of
 from pith.modes.terminal.look import Look
@@ -21,9 +22,7 @@ def more(look: Look, what: str) -> str:
 
 def pictures(content: str | Sequence[Content], look: Look, width: int) -> list[str]:
     lines, protocol, settings = [], look.theme.capabilities.images, look.settings.terminal
-    for image in (
-        (block for block in content if isinstance(block, Image)) if isinstance(content, list) else ()
-    ):
+    for image in [] if isinstance(content, str) else [block for block in content if isinstance(block, Image)]:
         drawn = None
         if protocol and settings.show_images:
             from pith.term.images import image_lines
@@ -105,9 +104,8 @@ class Speech(Block):
         self._parts.append(text)
 
     def restart(self) -> None:
-        from pith.term.markdown_stream import MarkdownStream
 
-        self._stream = MarkdownStream()
+        self._stream = term.MarkdownStream()
         self._fed = 0
         self._drawn_for: tuple[int, int, bool] | None = None
         self._finished: list[str] = []
@@ -162,8 +160,8 @@ class Custom(Block):
 
 
 def _aside(text: str, look: Look, width: int) -> list[str]:
-    from pith.term.markdown_stream import markdown
 
     return [
-        MARGIN + look.theme.fg("customMessageText", line) for line in markdown(text, look.theme, width - 2)
+        MARGIN + look.theme.fg("customMessageText", line)
+        for line in term.markdown(text, look.theme, width - 2)
     ]

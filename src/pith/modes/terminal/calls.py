@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from pith import term
 from pith.api import BashExecutionMessage, Text, ToolResult
 from pith.modes.terminal.blocks import MARGIN, more, pictures
 from pith.modes.terminal.gist import CODE, LOOKUPS, arguments_of, detail, lines_in, outcome_of
@@ -109,12 +110,11 @@ class Call(Block):
         if self.arriving:
             tail = clean("\n".join(code.rsplit("\n", _SHORT)[-_SHORT:])).split("\n")
             return [look.theme.fg("toolOutput", truncate(line, width)) for line in tail]
-        from pith.term.syntax import highlight
 
         lines = code.strip("\n").split("\n")
         shown = lines if look.expanded and self.done else lines[:_WRITTEN]
         language = str(self.arguments.get("path", "javascript"))
-        rows = highlight(clean("\n".join(shown)), language, look.theme)
+        rows = term.highlight(clean("\n".join(shown)), language, look.theme)
         return self._fit(rows, len(lines) - _WRITTEN, look, width)
 
     def _nested(self, look: Look, width: int) -> list[str]:
@@ -140,9 +140,8 @@ class Call(Block):
     def _changes(self, look: Look, width: int) -> list[str]:
         if not self._diff:
             return []
-        from pith.term.diff import diff_lines
 
-        rows = diff_lines(self._diff, look.theme, width)
+        rows = term.diff_lines(self._diff, look.theme, width)
         return self._fit(rows if look.expanded else rows[:_DIFF], len(rows) - _DIFF, look, width)
 
     def _printout(self, look: Look, width: int) -> list[str]:

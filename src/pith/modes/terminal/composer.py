@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from pith import term
 from pith.api import Agent, PithError
 from pith.config import Config
 from pith.modes.terminal.history import History
@@ -15,13 +16,6 @@ from pith.term.text import indent, pattern
 
 if TYPE_CHECKING:
     from pith.modes.terminal.completion import Completer, Offer
-    from pith.term.picker import Picker
-
-
-def rule(look: Look, role: str, width: int, note: str = "") -> str:
-    """It goes below the cursor, where a terminal that rewraps it on resizing cannot shift what is above."""
-    note = f" {note} ─" if note else ""
-    return look.theme.fg(role, "─" * (width - len(note)) + note)
 
 
 class Composer:
@@ -33,7 +27,7 @@ class Composer:
         self._changed = changed
         self._completer: Completer | None = None
         self._search: asyncio.Task[None] | None = None
-        self._menu: tuple[Offer, Picker] | None = None
+        self._menu: tuple[Offer, term.Picker] | None = None
         self._insisting = False
         self._tabbed = False  # Tab asked for paths, so they are offered until the word ends
 
@@ -46,7 +40,7 @@ class Composer:
         notes = [f"{arrow} {count} more" for arrow, count in hidden if count]
         notes.append(self._menu[1].count() if self._menu else "shell" if shell else "")
         mark = look.theme.fg("bashMode" if shell else "accent", "❯ ")
-        return [*indent(lines, mark), rule(look, role, width, " ".join(notes).strip())]
+        return [*indent(lines, mark), look.rule(role, width, " ".join(notes).strip())]
 
     def menu(self, look: Look, width: int, height: int) -> list[str]:
         height = min(height, max(3, look.settings.autocomplete_max_visible))
@@ -104,14 +98,13 @@ class Composer:
 
     async def _find(self, agent: Agent, before: str, insist: bool) -> None:
         from pith.modes.terminal.completion import Completer
-        from pith.term.picker import Picker
 
         self._completer = self._completer or Completer(agent)
         try:
             offer = await self._completer.offer(before, paths=self._tabbed)
         except (PithError, OSError):
             offer = None
-        self._menu = (offer, Picker(offer.choices)) if offer and offer.choices else None
+        self._menu = (offer, term.Picker(offer.choices)) if offer and offer.choices else None
         if self._menu and offer:
             self._menu[1].position = 0 if offer.confident else -1
             if insist and (len(offer.choices) == 1 or not offer.by_prefix):

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pith.agent.ui import Lines
 from pith.api import explain
@@ -15,14 +15,12 @@ from pith.config import Config
 from pith.modes.terminal.activity import Activity
 from pith.modes.terminal.blocks import Notice
 from pith.modes.terminal.composer import Composer
+from pith.modes.terminal.dialogs import Question, T
 from pith.modes.terminal.footer import Footer
 from pith.modes.terminal.look import Look
 from pith.modes.terminal.transcript import Block, Fold, Transcript
 from pith.term.keys import Key
 from pith.term.terminal import Terminal
-
-if TYPE_CHECKING:
-    from pith.modes.terminal.dialogs import Question
 
 FRAME_SECONDS = 0.05
 _LONGEST_SEARCH = 3  # seconds that keys wait for completions
@@ -40,7 +38,7 @@ class Display:
         self.activity = Activity()
         self.composer = Composer(config, flags, self.request)
         self.footer = Footer()
-        self._dialogs: list[Question] = []  # the last has the keys, and the others wait
+        self._dialogs: list[Question[Any]] = []  # the last has the keys, and the others wait
         self.above: dict[str, Lines] = {}
         self.below: dict[str, Lines] = {}
         self._loop = asyncio.get_running_loop()
@@ -95,7 +93,7 @@ class Display:
         self._hold = work, self._loop.call_later(seconds, give_up)
         work.add_done_callback(self._release_keys)
 
-    async def ask(self, question: "Question") -> Any:
+    async def ask(self, question: Question[T]) -> T | None:
         asker = asyncio.current_task()
         # Keys that were meant for something else must not answer a question that springs up under them.
         while self._typing_elsewhere(asker):

@@ -5,9 +5,10 @@ from contextlib import suppress
 
 from pith.agent.ui import Lines
 from pith.api import Agent
-from pith.modes.terminal.look import Look, home_relative
+from pith.modes.terminal.look import Look
 from pith.modes.terminal.units import tokens
-from pith.term.text import one_line, spread, truncate, width_of
+from pith.term.text import home_relative, one_line, spread, truncate, width_of
+from pith.workspace import ancestors
 
 
 class Footer:
@@ -78,11 +79,11 @@ class Footer:
 
 def _branch(folder: str) -> str:
     """Read from the repository's files, since running git would cost more than a frame."""
-    while not os.path.exists(git := os.path.join(folder, ".git")):
-        if folder == (folder := os.path.dirname(folder)):
-            return ""
+    if not (root := next((up for up in ancestors(folder) if os.path.exists(f"{up}/.git")), None)):
+        return ""
+    git = os.path.join(root, ".git")
     if os.path.isfile(git):  # a worktree or a submodule
-        git = os.path.join(folder, _first_line(git).removeprefix("gitdir: "))
+        git = os.path.join(root, _first_line(git).removeprefix("gitdir: "))
     head = _first_line(os.path.join(git, "HEAD"))
     return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:7]
 

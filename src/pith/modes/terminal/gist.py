@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from pith.api import ToolResult, encode
+from pith.api import ToolResult, ToolUse, encode
 from pith.modes.terminal.units import counted
 
 CODE = {"write": "content", "codemode": "code"}  # the argument that is shown as code
 LOOKUPS = ("read", "grep", "find", "ls")  # a count says enough of their results
-_SUBJECTS = ("command", "pattern", "query", "task", "prompt", "path")
 _NOTHING = ("No matches found", "No files found", "(empty directory)", "(empty file)")
 
 
@@ -19,7 +18,7 @@ def arguments_of(name: str, given: Mapping[str, Any], short_path: Callable[[str]
     rest = {key: value for key, value in given.items() if value is not None and key not in shown_below}
     if isinstance(rest.get("path"), str):
         rest["path"] = short_path(rest["path"])
-    subject = next((rest.pop(key) for key in _SUBJECTS if isinstance(rest.get(key), str)), "")
+    subject = rest.pop(key) if (key := ToolUse("", name, rest).subject_key) else ""
     return subject, " ".join(f"{key}={encode(value).decode()}" for key, value in rest.items())
 
 
@@ -41,8 +40,8 @@ def outcome_of(name: str, result: ToolResult) -> tuple[str, str]:
     return text, ""
 
 
-def detail(result: ToolResult | None, key: str) -> str:
-    value = result.details.get(key) if result and isinstance(result.details, dict) else None
+def detail(result: ToolResult, key: str) -> str:
+    value = result.details.get(key) if isinstance(result.details, dict) else None
     return value if isinstance(value, str) else ""
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from pith.api import encode
+from pith.workspace import make_private_folder
 
 _LONGEST = 100_000  # characters in an entry that is worth keeping
 _FILE_BYTES = 1 << 20  # when the file is full it becomes the older one, and the oldest goes
@@ -30,7 +31,7 @@ class History:
         self._entries = None
         if self._save and len(text) <= _LONGEST:
             with suppress(OSError):  # a convenience, which must not stand in the way of the prompt
-                os.makedirs(os.path.dirname(self._path), 0o700, exist_ok=True)
+                make_private_folder(os.path.dirname(self._path))
                 with open(self._path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                     file.write(encode(text) + b"\n")
                     if file.tell() > _FILE_BYTES:

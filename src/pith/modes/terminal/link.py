@@ -106,14 +106,8 @@ class Link:
             case api.AgentSettled(aborted=False):
                 self._ui.call_back("the run failed" if event.error else "done")
             case api.Shutdown():  # what extensions put up goes with them
-                for table in (
-                    display.above,
-                    display.below,
-                    display.footer.statuses,
-                    display.activity.progress,
-                ):
-                    table.clear()
-                display.footer.replacement = None
+                display.above, display.below, display.activity.progress = {}, {}, {}
+                display.footer.statuses, display.footer.replacement = {}, None
         self._narrator.tell(event)
         display.activity.tell(event)
         display.footer.invalidate()

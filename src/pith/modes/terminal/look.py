@@ -4,12 +4,13 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from pith import term
 from pith.agent.extension import Renderer
 from pith.api import PithError, explain
 from pith.config import Config, read_json
 from pith.term.bindings import Bindings
 from pith.term.capabilities import Capabilities
-from pith.term.text import clean, wrap
+from pith.term.text import clean, home_relative, wrap
 from pith.term.theme import BUILT_IN, Theme, activate
 
 
@@ -47,6 +48,11 @@ class Look:
 
     def hint(self, action: str, purpose: str) -> str:
         return f"{self.bindings.label(action)} {purpose}"
+
+    def rule(self, role: str, width: int, note: str = "") -> str:
+        """It goes below the cursor, where a terminal that rewraps it cannot shift what is above."""
+        note = f" {note} ─" if note else ""
+        return self.theme.fg(role, "─" * (width - len(note)) + note)
 
     def short_path(self, path: str) -> str:
         """Relative to the project, or else to the home folder."""
@@ -92,10 +98,8 @@ class Look:
         self.theme_path, problems, known = None, [], list(BUILT_IN)
         given, discover = self._flags.get("theme") or (), not self._flags.get("no_themes")
         for resource in self.config.resources("themes", given, discover):
-            from pith.term.theme_file import ThemeFile
-
             try:
-                file = read_json(resource.path, ThemeFile)
+                file = read_json(resource.path, term.ThemeFile)
                 if file and file.name == name and not self.theme_path:
                     self.theme_path = resource.path
                     self.theme = file.theme(self._capabilities)
@@ -108,8 +112,3 @@ class Look:
         self.theme.show_urls = self.settings.markdown.show_link_urls
         activate(self.theme)
         return problems
-
-
-def home_relative(path: str) -> str:
-    home = os.path.expanduser("~").rstrip("/")
-    return "~" + path[len(home) :] if home and f"{path}/".startswith(f"{home}/") else path

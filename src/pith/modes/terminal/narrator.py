@@ -98,7 +98,7 @@ class Narrator:
             case api.ToolResultMessage() if message.tool_call_id in self._calls:
                 result = api.ToolResult(message.content, message.details, message.is_error)
                 call = self._calls.pop(message.tool_call_id)
-                call.children = call.children or _stored_calls(message.nested_calls)
+                call.children = call.children or [_stored_call(*inner) for inner in message.inner_calls]
                 call.finish(result)
             case api.CustomMessage(display=True):
                 add(Custom(message))
@@ -133,10 +133,7 @@ class Narrator:
         self._calls.clear()
 
 
-def _stored_calls(nested: object) -> list[Call]:
-    """The calls that a tool made, as its stored result records them."""
-    calls = []
-    for record in nested.get("calls", ()) if isinstance(nested, dict) else ():
-        calls.append(Call(str(record.get("name")), record.get("arguments")))
-        calls[-1].finish(api.ToolResult([], is_error=record.get("status") != "ok"))
-    return calls
+def _stored_call(use: api.ToolUse, succeeded: bool) -> Call:
+    call = Call(use.name, use.arguments)
+    call.finish(api.ToolResult([], is_error=not succeeded))
+    return call

@@ -25,11 +25,8 @@ def result_block(result: CommandResult, look: Look) -> Block:
         case "context", {"parts": _}:
             return Drawn(partial(_context, result.data))
         case "context", _:
-            return Drawn(
-                lambda look, width: [
-                    row for line in clean(result.text).split("\n") for row in chop(line, width)
-                ]
-            )
+            lines = clean(result.text).split("\n")
+            return Drawn(lambda look, width: [row for line in lines for row in chop(line, width)])
     return Notice(result.text, None, heading=name) if "\n" in result.text.strip() else Notice(result.text)
 
 

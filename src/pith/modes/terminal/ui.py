@@ -4,21 +4,18 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from msgspec.structs import astuple
-
-from pith.agent.ui import Level, Lines
+from pith import term
+from pith.agent.ui import Level, Lines, as_choices
 from pith.api import UI, Action, Cancelled, Choices, Menu, explain
 from pith.config import TerminalSection
 from pith.modes.terminal.blocks import Drawn, Notice
+from pith.modes.terminal.dialogs import Component, Entry, Question, T
 from pith.modes.terminal.display import Display
 from pith.modes.terminal.look import Look
 from pith.term.editor import Editor
 from pith.term.text import clean, only_styles, wrap
-
-if TYPE_CHECKING:
-    from pith.modes.terminal.dialogs import Question
 
 
 class TerminalUI(UI):
@@ -30,25 +27,21 @@ class TerminalUI(UI):
         self._display = display
 
     async def choose(self, menu: Menu) -> str | None:
-        from pith.modes.terminal.dialogs import Select
-
-        title, choices, message, diff, actions, search = astuple(menu)
+        from pith.modes.terminal.selects import Select
 
         @lru_cache(maxsize=1)
         def preface(look: Look, width: int) -> list[str]:
-            from pith.term.diff import diff_lines
-
-            lines = wrap(clean(message), width) if message else []
-            return lines + diff_lines(diff, look.theme, width) if diff else lines
+            lines = wrap(clean(menu.message), width) if menu.message else []
+            return lines + term.diff_lines(menu.diff, look.theme, width) if menu.diff else lines
 
         display, screen = self._display, self._display.terminal.screen
-        question = Select(title, choices, display.request, preface, actions, search)
-        if (message or diff) and len(preface(display.look, screen.columns - 2)) > screen.rows - 12:
+        question = Select(menu, display.request)
+        if len(preface(display.look, screen.columns - 2)) > max(0, screen.rows - 12):
             # Nobody should agree to what they cannot see, so it goes where they can scroll to it.
             display.add(Drawn(preface))
-            question = Select(title, choices, display.request, actions=actions, search=search)
-        answer: str | None = await self._ask(question)
-        return answer
+        else:
+            question.preface = preface
+        return await self._ask(question)
 
     async def browse(
         self,
@@ -59,29 +52,27 @@ class TerminalUI(UI):
         actions: Sequence[Action] = (),
         search: Callable[[str], Awaitable[Choices]] | None = None,
     ) -> str | None:
-        from pith.modes.terminal.dialogs import Select
+        from pith.modes.terminal.selects import Select
 
-        question = Select(title, first, self._display.request, actions=actions, search=search)
+        question = Select(
+            Menu(title, as_choices(first), actions=actions, search=search), self._display.request
+        )
         question.load(everything)
-        answer: str | None = await self._ask(question)
-        return answer
+        return await self._ask(question)
 
     async def select_many(self, title: str, choices: Choices) -> list[str] | None:
-        from pith.modes.terminal.dialogs import SelectMany
+        from pith.modes.terminal.selects import SelectMany
 
-        answer: list[str] | None = await self._ask(SelectMany(title, choices, self._display.request))
-        return answer
+        return await self._ask(SelectMany(Menu(title, as_choices(choices)), self._display.request))
 
     async def input(self, title: str, placeholder: str = "", *, secret: bool = False) -> str | None:
-        return await self._enter(title, placeholder=placeholder, secret=secret)
+        return await self._ask(Entry(title, placeholder=placeholder, secret=secret))
 
     async def edit(self, title: str, prefill: str = "") -> str | None:
-        return await self._enter(title, text=prefill, external=self.edit_externally)
+        return await self._ask(Entry(title, text=prefill, external=self.edit_externally))
 
     async def custom(self, build: Callable[[Callable[[Any], None]], Any]) -> Any:
-        from pith.modes.terminal.dialogs import Component
-
-        return await self._ask(Component(build, self._display.request))
+        return await self._ask(Component(build))
 
     def notify(self, message: str, level: Level = "info") -> None:
         self._display.add(Notice(str(message), level))
@@ -146,13 +137,7 @@ class TerminalUI(UI):
         ):
             display.terminal.notify(f"pith: {message}")
 
-    async def _enter(self, title: str, **options: Any) -> str | None:
-        from pith.modes.terminal.dialogs import Entry
-
-        answer: str | None = await self._ask(Entry(title, self._display.request, **options))
-        return answer
-
-    async def _ask(self, question: "Question") -> Any:
+    async def _ask(self, question: Question[T]) -> T | None:
         self.call_back("waiting for your answer")
         return await self._display.ask(question)
 
