@@ -122,6 +122,28 @@ def test_event_framing():
     assert got + events.close() == [b"1", b"2\n\xe2\x80\xa8", b"3"]
 
 
+@pytest.mark.parametrize("api", [api for api in APIS if api != BEDROCK])
+def test_keep_alives_are_skipped_and_damaged_events_are_not(api):
+    def amid(payload):
+        return decode(
+            api, stream(api, Reply("Hello", chunk=2)).replace(b"\n\n", b"\n\ndata:%b\n\n" % payload)
+        )
+
+    for payload in (
+        b" ping",
+        b"",
+        b"  ",
+        b'"ping"',
+        b"[KEEP-ALIVE]",
+        b": ping - 1",
+        b"2027-01-02 16:20:42.5",
+    ):
+        message, _, error = amid(payload)
+        assert (message.text, error) == ("Hello", None)
+    for payload in (b'{"choices": [{"del', b'ping"}}]}', b"lost words", b"\0\0", b"12"):
+        assert "malformed" in str(amid(payload)[2])
+
+
 def stopped(reason):
     return sse({"type": "message_delta", "delta": {"stop_reason": reason}})
 

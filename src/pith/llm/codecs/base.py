@@ -1,5 +1,6 @@
 """What a codec must provide, and the parts that all of them share."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any, Protocol
@@ -18,6 +19,8 @@ from pith.types.stream import StreamEvent
 Json = dict[str, Any]
 ANSWER_TOKENS = 1024  # kept free of thinking, where both share one limit
 _BUDGETS = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 16384}
+# Known forms only: any other text may stand where a piece of the reply was.
+_KEEP_ALIVE = rb'(?i)[\s"\[:]*((ping|pong|keep.?alive|heartbeat)\b[^{}]*|\d{4}-\d\d-\d\d[ T][\d:.+Z-]+)?'
 
 
 class Request(Struct, frozen=True):
@@ -156,9 +159,11 @@ class Decoder(ABC):
             try:
                 if payload.startswith(b"[DONE]"):
                     self.sentinel()
-                elif payload:
+                else:
                     self.event(_parse(payload))
             except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError):
+                if re.fullmatch(_KEEP_ALIVE, payload):
+                    continue
                 sample = payload[:120].decode(errors="replace")
                 raise ProviderError("transient", f"The stream has a malformed event: {sample!r}") from None
             yield from events
