@@ -127,6 +127,7 @@ def random_message(rng):
             *[ToolResultMessage(call_id(), "read", content(), rng.random() < 0.5)] * 3,
             UserMessage(rng.choice([text(), content()])),
             SystemMessage(text(), {"rules": rng.choice([None, text()])}, [READ]),
+            SystemMessage(tools_added=[replace(READ, name=rng.choice("abcdef"))]),
             SystemMessage(tools_removed=[ToolName("read")]),
             CustomMessage("note", content()),
             BashExecutionMessage("ls", text(), 1),
@@ -135,9 +136,14 @@ def random_message(rng):
     )
 
 
-@pytest.mark.parametrize("api", APIS)
-def test_any_history_gives_a_valid_request_and_the_same_one_from_the_cache(api):
-    rng, model, warm, messages = random.Random(4), model_for(api), client(), []
+ADDS_TOOLS = Compat(supports_additional_tools=True, supports_mid_convo_tool_changes=True)
+
+
+@pytest.mark.parametrize(
+    ("api", "compat"), [*((api, Compat()) for api in APIS), (ANTHROPIC, ADDS_TOOLS), (RESPONSES, ADDS_TOOLS)]
+)
+def test_any_history_gives_a_valid_request_and_the_same_one_from_the_cache(api, compat):
+    rng, model, warm, messages = random.Random(4), model_for(api, compat=compat), client(), []
     for _ in range(300):
         roll = rng.random()
         if roll < 0.1 or len(messages) > 12:
@@ -159,6 +165,25 @@ def test_each_request_extends_the_one_before(api):
     messages += [*exchange(api), SystemMessage(sections={"rules": "Be thorough."}), UserMessage("More")]
     after = client().encode(model, messages, options)
     assert after.startswith(before[:-2]) and b"Be thorough." in after
+
+
+@pytest.mark.parametrize("key", ["anthropic/claude-opus-5", "openai/gpt-5.6-sol"])
+def test_a_new_tool_extends_the_request_and_a_removal_starts_afresh(key):
+    model, warm, messages = Providers(env={}).get(*key.split("/")), client(), list(START)
+
+    def request(*changes):
+        messages.extend([*exchange(model.api), *changes])
+        body = warm.encode(model, messages, Options(max_tokens=2000, cache_retention="none"))
+        check_request(model.api, json.loads(body))
+        return body, [tool["name"] for tool in json.loads(body)["tools"]]
+
+    before, _ = request()
+    after, head = request(SystemMessage(tools_added=[replace(READ, name="grep")]))
+    assert after.startswith(before[:-2]) and (head, after.count(b'"grep"')) == (["read"], 1)
+    assert request()[0].startswith(after[:-2])
+    before, head = request(SystemMessage(tools_removed=[ToolName("read")]))
+    assert (head, before.count(b'"grep"')) == (["grep"], 1)
+    assert request(SystemMessage(tools_added=[READ]))[0].startswith(before[:-2])
 
 
 def test_a_turn_costs_the_same_however_long_the_history(monkeypatch):

@@ -136,7 +136,9 @@ def _anthropic(body):
     from anthropic.types.beta.message_create_params import MessageCreateParamsStreaming
 
     _conform(body, MessageCreateParamsStreaming)
-    _check_alternation(body["messages"])
+    roles = " ".join(message["role"] for message in body["messages"])
+    assert roles.count("system") == roles.count("user system"), "a system message follows no user's"
+    _check_alternation([message for message in body["messages"] if message["role"] != "system"])
     assert json.dumps(body).count('"cache_control":') <= 4
     thinking = body.get("thinking", {"type": "disabled"})
     assert thinking["type"] == "disabled" or "temperature" not in body

@@ -20,6 +20,7 @@ from pith.types.messages import (
     Text,
     Thinking,
     ToolResultMessage,
+    ToolSpec,
     ToolUse,
     UserMessage,
     text_of,
@@ -46,6 +47,7 @@ class Turn(Struct):
     results: list[ToolResultMessage]
     inputs: list[Input]
     native: bool  # the receiving model wrote the reply, which still has its thinking and signatures
+    new_tools: list[ToolSpec] = []  # declared here rather than in the request's head
 
 
 def opens_turn(message: Message) -> bool:

@@ -69,6 +69,7 @@ class Compat(Record, frozen=True):
     supports_max_output_tokens: bool = True
     supports_strict_mode: bool | None = None  # whether a tool may have the `strict` field
     supports_explicit_prompt_cache_mode: bool = False
+    supports_additional_tools: bool = False
 
     # anthropic-messages and bedrock-converse-stream
     force_adaptive_thinking: bool | None = None
@@ -76,6 +77,7 @@ class Compat(Record, frozen=True):
     supports_eager_tool_input_streaming: bool = True
     supports_cache_control_on_tools: bool = True
     supports_mid_convo_effort: bool | None = None  # also: takes thinking binding controls
+    supports_mid_convo_tool_changes: bool = False
     supports_reasoning_replay: bool = True
 
     # google-generative-ai

@@ -43,12 +43,14 @@ class Transcript:
         self._totals = [_Totals()]  # before the first closed turn, then after each
         self._call_ids: dict[str, None] = {}  # an ordered set
         self._systems: tuple[SystemMessage, ...] = ()
+        self._in_head = 0  # how many of the system messages have their tools in the request's head
         self._tools: list[Any] = []
 
     def request(self, messages: Sequence[Message], options: Options, auth: Auth) -> tuple[Request, bytes]:
         """The body of the request for the reply to `messages`."""
         messages = list(messages)
         self._rewind(messages)
+        self._declare_tools(messages)
         for index in range(len(self._messages), len(messages)):
             if opens_turn(messages[index]) and (index > len(self._messages) or not self._encoded):
                 closed = messages[len(self._messages) : index]
@@ -60,9 +62,6 @@ class Transcript:
         latest = messages[len(self._messages) :]
         turn, totals = self._recast(latest, last=True)
         self.images = totals.images
-        if totals.systems != self._systems:
-            self._tools = [self.encoder.tool(tool) for tool in PromptState(totals.systems).tools.values()]
-            self._systems = totals.systems
         request = Request(
             auth.model_id or self.model.id,
             PromptState(totals.systems[: totals.leading]).text,
@@ -80,6 +79,20 @@ class Transcript:
         head = encode(settings)[:-2] + (b"," if opening else b"")
         tail = encode(self.encoder.turn(turn, request.cache))
         return request, b"".join([head, *self._encoded, memoryview(tail)[1:], b"}"])
+
+    def _declare_tools(self, messages: list[Message]) -> None:
+        """The head starts the provider's cache, so new tools stay out of it where the API allows that."""
+        news = (each for each in messages[len(self._messages) :] if isinstance(each, SystemMessage))
+        systems = (*self._totals[-1].systems, *news)
+        if systems == self._systems:
+            return
+        in_head = len(systems)
+        if self.encoder.adds_tools_in_place():
+            in_head = _before_additions(systems)
+            if in_head != self._in_head:
+                self._rewind([])
+        self._systems, self._in_head = systems, in_head
+        self._tools = [self.encoder.tool(tool) for tool in PromptState(systems[:in_head]).tools.values()]
 
     def _rewind(self, messages: list[Message]) -> None:
         """Forget the turns that `messages` no longer starts with."""
@@ -112,6 +125,8 @@ class Transcript:
                 compacted_at = message.timestamp
             sent.append(message)
         turn = recast(sent, self.model, self._call_id, last=last)
+        for system in systems[max(len(before.systems), self._in_head) :]:
+            turn.new_tools += system.tools_added
         contents = [item.content for item in turn.results] + [item.content for item in turn.inputs]
         return turn, _Totals(
             before.messages + len(messages),
@@ -148,6 +163,16 @@ class Transcript:
         room = int(self.model.context_window - measured - guessed * _MISCOUNT) - _FRAMING_TOKENS
         wanted = min(options.max_tokens or self.model.max_tokens, self.model.max_tokens)
         return min(wanted, max(room, _LEAST_OUTPUT))
+
+
+def _before_additions(systems: Sequence[SystemMessage]) -> int:
+    """How many messages precede the last run of those that only add new tools to some that were there."""
+    state, count = PromptState(), 0
+    for index, system in enumerate(systems, 1):
+        if system.tools_removed or not state.tools or any(t.name in state.tools for t in system.tools_added):
+            count = index
+        state.apply(system)
+    return count
 
 
 def _cache_retention(options: Options) -> CacheRetention:

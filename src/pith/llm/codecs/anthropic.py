@@ -33,8 +33,13 @@ class RequestEncoder(Encoder):
         betas = claude.thinking(self, request)[1]
         if request.tools and not self.compat.supports_eager_tool_input_streaming:
             betas.append("fine-grained-tool-streaming-2025-05-14")
+        if self.adds_tools_in_place():
+            betas.append("inline-tools-2026-09-15")
         headers = {"anthropic-version": "2023-06-01", **self.affinity(request, "x-session-affinity")}
         return headers | ({"anthropic-beta": ",".join(betas)} if betas else {})
+
+    def adds_tools_in_place(self) -> bool:
+        return self.compat.supports_mid_convo_tool_changes
 
     def tool(self, tool: ToolSpec) -> Json:
         return present(
@@ -62,7 +67,11 @@ class RequestEncoder(Encoder):
         answer = [*map(_result, turn.results), *map(_content, claude.after_results(turn))]
         if answer:
             answer[-1] |= self._marker(cache)
-        sides = {"assistant": reply, "user": answer}
+        additions = [
+            {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": self.tool(tool)}}
+            for tool in turn.new_tools
+        ]
+        sides = {"assistant": reply, "user": answer, "system": answer and additions}
         return [{"role": role, "content": content} for role, content in sides.items() if content]
 
     def _block(self, block: Block) -> Json | None:

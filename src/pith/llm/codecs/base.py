@@ -69,6 +69,10 @@ class Encoder(ABC):
         """The entries that precede the first turn."""
         return []
 
+    def adds_tools_in_place(self) -> bool:
+        """Whether `turn` can declare a turn's `new_tools`."""
+        return False
+
     def headers(self, request: Request) -> dict[str, str]:
         return {}
 

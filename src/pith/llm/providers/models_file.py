@@ -15,9 +15,8 @@ T = TypeVar("T")
 # Valid in Pi's file, and without effect here.
 _IGNORED = """
     oauth imageModelOverrides classifierModelOverrides output allowedFallbackModels imageInput
-    sendImageOptInHeader supportsAdditionalTools supportsMessageThreads supportsMidConvoToolAdditions
-    supportsMidConvoToolChanges supportsOpenAIGrammarTools supportsStrictMode supportsStrictTools
-    supportsToolSearch
+    sendImageOptInHeader supportsMessageThreads supportsMidConvoToolAdditions supportsOpenAIGrammarTools
+    supportsStrictTools supportsToolSearch
 """
 
 

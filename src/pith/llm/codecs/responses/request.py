@@ -25,6 +25,9 @@ class RequestEncoder(Encoder):
         call_id = super().call_id(stored, native)
         return stored if call_id and native else call_id
 
+    def adds_tools_in_place(self) -> bool:
+        return self.compat.supports_additional_tools
+
     def tool(self, tool: ToolSpec) -> Json:
         strict = False if choose(self.compat.supports_strict_mode, True) else None  # unset means strict
         return present(
@@ -66,7 +69,7 @@ class RequestEncoder(Encoder):
     def opening(self, request: Request) -> list[Json]:
         items: list[Json] = [{"role": self._system_role, "content": request.prompt}] if request.prompt else []
         if self.chatgpt and request.tools:
-            items.append({"type": "additional_tools", "role": "developer", "tools": request.tools})
+            items.append(_additional(request.tools))
         return items
 
     def turn(self, turn: Turn, cache: CacheRetention) -> list[Json]:
@@ -76,6 +79,8 @@ class RequestEncoder(Encoder):
             output = list(map(_content, result.content)) if has_images else text_of(result.content)
             call_id = result.tool_call_id.partition("|")[0]
             items.append({"type": "function_call_output", "call_id": call_id, "output": output})
+        if turn.new_tools:
+            items.append(_additional(list(map(self.tool, turn.new_tools))))
         for item in turn.inputs:
             if item.from_system and self.compat.supports_mid_convo_system_messages:
                 items.append({"role": self._system_role, "content": text_of(item.content)})
@@ -87,6 +92,10 @@ class RequestEncoder(Encoder):
     def _system_role(self) -> str:
         developer = self.model.reasoning and choose(self.compat.supports_developer_role, True)
         return "developer" if developer or self.chatgpt else "system"
+
+
+def _additional(tools: list[Json]) -> Json:
+    return {"type": "additional_tools", "role": "developer", "tools": tools}
 
 
 def _content(block: Content) -> Json:
