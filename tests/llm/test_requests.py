@@ -20,7 +20,7 @@ from support.apis import (
     stream,
 )
 from support.decoding import decode
-from support.vendor_rules import check_request
+from support.vendor_rules import alternates, check_request
 
 from pith.llm import (
     AssistantMessage,
@@ -184,6 +184,17 @@ def test_a_new_tool_extends_the_request_and_a_removal_starts_afresh(key):
     before, head = request(SystemMessage(tools_removed=[ToolName("read")]))
     assert (head, before.count(b'"grep"')) == (["grep"], 1)
     assert request(SystemMessage(tools_added=[READ]))[0].startswith(before[:-2])
+
+
+def test_roles_can_be_made_to_alternate_in_any_history():
+    rng, model = random.Random(5), model_for(COMPLETIONS, compat=Compat(requires_alternating_roles=True))
+    for _ in range(200):
+        body = body_for(model, [random_message(rng) for _ in range(8)])
+        check_request(COMPLETIONS, body)
+        assert alternates(body["messages"])
+    messages = [CompactionSummaryMessage("notes"), UserMessage("one")]
+    before, after = (client().encode(model, each) for each in (messages, [*messages, UserMessage("two")]))
+    assert after.startswith(before.removesuffix(b"]}]}")) and re.search(rb"notes.*one.*two", after)
 
 
 def test_a_turn_costs_the_same_however_long_the_history(monkeypatch):

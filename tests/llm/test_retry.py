@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support.apis import ANTHROPIC, APIS, BEDROCK, COMPLETIONS, GOOGLE, RESPONSES, ApiServer, Raw, png, sse
 from support.home import json_lines
-from support.vendor_rules import check_request
+from support.vendor_rules import alternates, check_request
 
 from pith.testing import Call, Failure, Reply, call
 
@@ -47,6 +47,23 @@ def test_one_session_moves_through_every_api_and_recovers_on_each(home):
         for request in server.requests:
             check_request(api, request.body)
     assert len(home.session_files()) == 1 and not (home.project / "never.txt").exists()
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_a_template_that_wants_roles_to_alternate_refuses_only_once(home, server, status):
+    home.settings(retry={"enabled": False})
+    server.script(Failure(400, "No"))
+    home.run("-p", "first", check=False)
+    refusal = Failure(status, "Conversation roles must alternate user/assistant/user/assistant/...")
+    server.otherwise = lambda request: "ok" if alternates(request.messages) else refusal
+    assert home.run("-c", "-p", "second", "third").stdout.endswith("ok\n")
+    refused, merged, later = server.requests[1:]
+    assert (refused.texts("user"), merged.texts("user")) == (["first", "second"], ["first\nsecond"])
+    assert later.messages[:-2] == merged.messages
+
+    server.otherwise = refusal
+    assert "must alternate" in home.run("-c", "-p", "more", check=False).stderr
+    assert len(server.requests) == 6
 
 
 def test_transient_failures_are_retried_with_doubling_waits(home, server):

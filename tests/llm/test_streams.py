@@ -237,6 +237,7 @@ def test_azures_late_encrypted_reasoning_is_kept():
         (429, {}, b"Please retry after 26 seconds.", "throttled", 26),
         (429, {}, b"Please try again in 20ms.", "throttled", None),
         (500, {}, b'{"error": {"message": "Context size has been exceeded."}}', "overflow", None),
+        (500, {}, b"Jinja Exception: Conversation roles must alternate", "invalid", None),
         (422, {}, b"`inputs` tokens + `max_new_tokens` must be <= 4096", "overflow", None),
         (422, {}, b'{"detail": [{"msg": "Not permitted", "input": "the context length"}]}', "invalid", None),
         (400, {}, b'{"code": "tool_use_failed", "failed_generation": "invalid api key"}', "transient", None),

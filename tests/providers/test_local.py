@@ -93,9 +93,10 @@ async def test_llama_cpp(site, env):
     }
     caps = {"reasoning_effort_levels": ["low", "xhigh"]}
     site.routes["GET /props"] = {"default_generation_settings": {"n_ctx": 8192}, "chat_template_caps": caps}
+    site.routes["GET /props"]["chat_template"] = "{{ raise_exception('Conversation roles must alternate') }}"
     model = await Providers(env=env).default()
     assert (model.key, model.context_window) == ("llama.cpp/m", 8192)
-    assert model.thinking_levels == ["off", "low", "xhigh"]
+    assert model.thinking_levels == ["off", "low", "xhigh"] and model.compat.requires_alternating_roles
 
 
 @pytest.mark.parametrize("answer", [b"<html>", b"\xff", [], {"data": [{"id": 1}], "models": 3}, (500, {})])

@@ -22,6 +22,12 @@ def check_request(api, body, extra=()):
     _CHECKS[api]({name: value for name, value in body.items() if name not in extra})
 
 
+def alternates(messages):
+    """The rule of Mistral's chat templates: leaving calls and results aside, users and replies take turns."""
+    roles = [each["role"] for each in messages if each["role"] != "system" and not each.get("tool_calls")]
+    return bool(re.fullmatch("user( assistant user)*", " ".join(role for role in roles if role != "tool")))
+
+
 @functools.cache
 def _fields(typed_dict):
     hints = typing_extensions.get_type_hints(typed_dict, include_extras=True)

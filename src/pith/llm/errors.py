@@ -25,7 +25,8 @@ _OVERFLOW = (
     r"|maximum model length|`inputs` (tokens \+|must have less)|context_window_exceeded"
 )
 _AUTH = r"api[ _-]key[ _](not valid|invalid|expired)|(incorrect|invalid)[ _]api[ _]key|authentication_error"
-_PERMANENT = r"image input is not supported|requires --jinja|failed to load image"  # llama.cpp says 500
+# llama.cpp says 500 to these.
+_PERMANENT = r"image input is not supported|requires --jinja|failed to load image|jinja exception"
 _TRANSIENT = r"overloaded|tool_use_failed"
 _INVALID = r"invalid_(request_error|prompt|encrypted|image)|validationexception|(not_found|permission)_error"
 _ECHOES = ("input", "failed_generation")  # fields that quote the conversation, which can say anything

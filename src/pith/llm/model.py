@@ -49,6 +49,7 @@ class Compat(Record, frozen=True):
     max_tokens_field: Literal["max_completion_tokens", "max_tokens"] = "max_completion_tokens"
     requires_tool_result_name: bool = False
     requires_assistant_after_tool_result: bool = False
+    requires_alternating_roles: bool = False  # the above, and user messages in a row go as one
     requires_non_null_assistant_content: bool = False
     requires_tools_with_tool_history: bool = False
     requires_thinking_as_text: bool = False

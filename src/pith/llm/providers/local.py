@@ -174,7 +174,7 @@ async def _llama_cpp(server: Server) -> list[Fields]:
             window = (props.default_generation_settings or _Generation()).n_ctx
             trained = (model.meta or {}).get("n_ctx_train")
             entry = _entry(model.id, window, trained, images=props.modalities.get("vision", False))
-            entries.append(entry | _template_thinking(props))
+            entries.append(entry | _template_fields(props))
         elif general.models_autoload and status.value != "downloading":
             images = "image" in model.architecture.get("input_modalities", ())
             entries.append(
@@ -183,14 +183,15 @@ async def _llama_cpp(server: Server) -> list[Fields]:
     return entries
 
 
-def _template_thinking(props: _Props) -> Fields:
-    """llama.cpp switches thinking through variables of the model's chat template."""
+def _template_fields(props: _Props) -> Fields:
+    """What the model's chat template demands, and the variables by which it switches thinking."""
+    compat: Fields = {"requiresAlternatingRoles": "must alternate" in props.chat_template}
     variables: Fields = {"enable_thinking": {"$var": "thinking.enabled"}}
     if efforts := props.chat_template_caps.get("reasoning_effort_levels"):
         variables["reasoning_effort"] = {"$var": "thinking.effort", "omitWhenOff": "none" not in efforts}
     elif "enable_thinking" not in props.chat_template:
-        return {}
-    compat = {"thinkingFormat": "chat-template", "chatTemplateKwargs": variables}
+        return {"compat": compat}
+    compat |= {"thinkingFormat": "chat-template", "chatTemplateKwargs": variables}
     return {"reasoning": True, "compat": compat, **thinking_fields(["none", *(efforts or ["medium"])])}
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pith.llm.codecs.base import ANSWER_TOKENS, Encoder, Json, Request, cache_control, data_url, present
-from pith.llm.handoff import Turn
+from pith.llm.handoff import Input, Turn
 from pith.llm.model import CacheRetention
 from pith.types.json import ANY, encode
 from pith.types.messages import Content, Image, Text, Thinking, ToolSpec, ToolUse, text_of
@@ -72,11 +72,14 @@ class RequestEncoder(Encoder):
             name = {"name": result.tool_name} if self.compat.requires_tool_result_name else {}
             messages.append({"role": "tool", "tool_call_id": result.tool_call_id, "content": text, **name})
             images += [block for block in result.content if isinstance(block, Image)]
-        if turn.results and (images or turn.inputs) and self.compat.requires_assistant_after_tool_result:
+        inputs = [Input([Text("The images from those tool results:"), *images])] if images else []
+        inputs += turn.inputs
+        alternates = self.compat.requires_alternating_roles
+        if inputs and alternates:
+            inputs = [Input([block for item in inputs for block in item.content])]
+        if inputs and turn.results and (alternates or self.compat.requires_assistant_after_tool_result):
             messages.append({"role": "assistant", "content": "I have the tool results."})
-        if images:
-            messages.append(self._user([Text("The images from those tool results:"), *images]))
-        for item in turn.inputs:
+        for item in inputs:
             if item.from_system and self.compat.supports_mid_convo_system_messages:
                 messages.append({"role": self._system_role, "content": text_of(item.content)})
             else:
