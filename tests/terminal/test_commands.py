@@ -162,7 +162,9 @@ def test_resume_lists_the_older_sessions_after_the_newest(start, home):
         os.utime(script.save(home.path / f"stored/{number}.jsonl"), (number, number))
     terminal = start("--session-dir", str(home.path / "stored"))
     terminal.submit("/resume")
-    terminal.see("1/80").press("up")
+    terminal.see("1/80").press("ctrl+p")
+    terminal.see("paths ✓").press("ctrl+p")
+    terminal.gone("paths ✓").press("up")
     terminal.see("› topic 0").press("enter")
     terminal.see("Answer 0")
 

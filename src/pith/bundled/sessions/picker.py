@@ -15,12 +15,12 @@ from pith.api.workspace import LocalWorkspace
 from pith.bundled.sessions.about import name
 from pith.bundled.sessions.outline import one_line
 
-Switch = Literal["all folders", "named only", "sort", "paths"]
+Switch = Literal["all folders", "named only", "longest first", "paths"]
 
 _SWITCHES: dict[Switch, str] = {
     "all folders": "tab",
     "named only": "app.session.toggleNamedFilter",
-    "sort": "app.session.toggleSort",
+    "longest first": "app.session.toggleSort",
     "paths": "app.session.togglePath",
 }
 _FIRST = 20  # sessions shown while the others are read, or named where there is no picker
@@ -33,7 +33,7 @@ async def pick_session(agent: Agent, words: str = "") -> str:
     picker = _Picker(agent, words)
     most = _FIRST if agent.ui.can_ask else None
     if not (choices := await picker.search("", most)):
-        picker.on.add("all folders")
+        picker.flip("all folders")
         choices = await picker.search("", most)
     if not choices:
         raise PithError(
@@ -45,14 +45,9 @@ async def pick_session(agent: Agent, words: str = "") -> str:
         rows = [f"  {picker.shown[c.value].id}  {c.label[:60]}  ({c.detail})" for c in choices[:_FIRST]]
         more = [f"  and {len(choices) - _FIRST:,} more"] if len(choices) > _FIRST else []
         raise PithError("\n".join(["Say which session, by its id:", *rows, *more]))
-    actions = [
-        Action("app.session.rename", "rename", picker.rename),
-        Action("app.session.delete", "delete", picker.delete),
-        *(Action(key, switch, partial(picker.toggle, switch)) for switch, key in _SWITCHES.items()),
-    ]
     everything = partial(picker.search, "")
     if path := await agent.ui.browse(
-        "Resume a session", choices, everything, actions=actions, search=picker.search
+        "Resume a session", choices, everything, actions=picker.actions, search=picker.search
     ):
         return path
     raise Cancelled
@@ -66,6 +61,20 @@ class _Picker:
         self._words = words
         self._typed = ""
         self._listed: dict[str | None, Iterator[SessionInfo]] = {}
+        self.actions = self._actions()
+
+    def flip(self, switch: Switch) -> None:
+        self.on ^= {switch}
+        self.actions[:] = self._actions()  # in place, since the open picker draws its hints from this list
+
+    def _actions(self) -> list[Action]:
+        actions = [
+            Action("app.session.rename", "rename", self._rename),
+            Action("app.session.delete", "delete", self._delete),
+        ]
+        for switch, key in _SWITCHES.items():
+            actions.append(Action(key, switch + " ✓" * (switch in self.on), partial(self._toggle, switch)))
+        return actions
 
     async def search(self, typed: str, most: int | None = None) -> list[Choice]:
         self._typed = typed
@@ -82,7 +91,9 @@ class _Picker:
                 await asyncio.sleep(0)
                 resumed = time.monotonic()
         self.shown = found
-        infos = sorted(found.values(), key=lambda info: -info.message_count if "sort" in self.on else 0)
+        infos = sorted(
+            found.values(), key=lambda info: -info.message_count if "longest first" in self.on else 0
+        )
         return [self._choice(info) for info in infos]
 
     def _choice(self, info: SessionInfo) -> Choice:
@@ -94,11 +105,11 @@ class _Picker:
         label = one_line(info.name or info.first_message, 80) or "(empty)"
         return Choice(info.path, label, " · ".join(details))
 
-    async def toggle(self, switch: Switch, _: str) -> list[Choice]:
-        self.on ^= {switch}
+    async def _toggle(self, switch: Switch, _: str) -> list[Choice]:
+        self.flip(switch)
         return await self.search(self._typed)
 
-    async def rename(self, path: str) -> list[Choice] | None:
+    async def _rename(self, path: str) -> list[Choice] | None:
         agent, info = self._agent, self.shown.get(path)
         if not info or (answer := await agent.ui.input("Name this session", info.name or "")) is None:
             return None
@@ -110,7 +121,7 @@ class _Picker:
         self._listed.clear()
         return await self.search(self._typed)
 
-    async def delete(self, path: str) -> list[Choice] | None:
+    async def _delete(self, path: str) -> list[Choice] | None:
         agent, info = self._agent, self.shown.get(path)
         if path == agent.session.path:
             raise PithError("The session in use cannot be deleted")

@@ -22,7 +22,7 @@ from pith.bundled.sessions.switching import offer_prompt
 
 _LONG = 1000  # entries; of more, the latest are shown while the others are read
 _FILTERS: tuple[Filter, ...] = get_args(Filter)
-_FILTER_KEYS = ("default", "noTools", "userOnly", "labeledOnly", "all")
+_FILTER_KEYS = dict(zip(("noTools", "userOnly", "labeledOnly", "all"), _FILTERS[1:], strict=True))
 
 
 class Tree(Record, frozen=True):
@@ -142,32 +142,38 @@ class _Browser:
         self.outline = Outline(agent.session)
         self.filter = filter
         self._agent = agent
+        self._actions: list[Action] = []
 
     async def pick(self, rows: list[Row]) -> str:
-        actions = [
+        self._use(self.filter)
+        ui = self._agent.ui
+        if id := await ui.browse("Session tree", _choices(rows), self._refreshed, actions=self._actions):
+            return id
+        raise Cancelled
+
+    def _use(self, filter: Filter) -> None:
+        """The keys change in place, since the open picker reads them from this list."""
+        self.filter, at = filter, _FILTERS.index(filter)
+
+        def switch(key: str, label: str, to: Filter) -> Action:
+            return Action(f"app.tree.filter.{key}", label, partial(self._switch, to))
+
+        self._actions[:] = [
             Action("app.tree.editLabel", "label", self._relabel),
-            Action("app.tree.filter.cycleForward", "next filter", partial(self._cycle, 1)),
-            Action("app.tree.filter.cycleBackward", "", partial(self._cycle, -1)),
+            switch("cycleForward", "next filter", _FILTERS[(at + 1) % len(_FILTERS)]),
+            switch("cycleBackward", "", _FILTERS[at - 1]),
+            switch("default", "", "default"),
         ]
-        actions += map(self._toggle, _FILTER_KEYS, _FILTERS)
-        id = await self._agent.ui.browse("Session tree", _choices(rows), self._refreshed, actions=actions)
-        if id is None:
-            raise Cancelled
-        return id
+        for key, each in _FILTER_KEYS.items():
+            label = each.replace("-", " ") + " ✓" * (each == filter)
+            self._actions.append(switch(key, label, "default" if each == filter else each))
+
+    async def _switch(self, filter: Filter, _: str) -> list[Choice]:
+        self._use(filter)
+        return await self._refreshed()
 
     async def _refreshed(self) -> list[Choice]:
         return _choices(await self.outline.rows(self.filter))
-
-    def _toggle(self, key: str, filter: Filter) -> Action:
-        async def run(_: str) -> list[Choice]:
-            self.filter = "default" if self.filter == filter else filter
-            return await self._refreshed()
-
-        return Action(f"app.tree.filter.{key}", "" if filter == "default" else filter.replace("-", " "), run)
-
-    async def _cycle(self, step: int, _: str) -> list[Choice]:
-        self.filter = _FILTERS[(_FILTERS.index(self.filter) + step) % len(_FILTERS)]
-        return await self._refreshed()
 
     async def _relabel(self, id: str) -> list[Choice] | None:
         if not id or (label := await self._agent.ui.input("Label (empty to remove it)")) is None:
