@@ -154,9 +154,8 @@ def _code_run_by(name: str, words: list[Word]) -> Word | None:
         return next((word for word in words if not word.text.startswith("-")), None)
     if name in _SHELLS:
         options = next((n for n, word in enumerate(words) if not re.fullmatch("-[ceilux]+", word.text)), 0)
-        if any("c" in word.text for word in words[:options]) and not words[options].text.startswith(
-            ("-", "+")
-        ):
+        has_code = any("c" in word.text for word in words[:options])
+        if has_code and not words[options].text.startswith(("-", "+")):
             return words[options]
     return None
 

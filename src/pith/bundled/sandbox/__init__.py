@@ -57,9 +57,8 @@ async def _watch(agent: Agent, call: ToolCall, proceed: Proceed[ToolCall, ToolRe
         refused = sandbox.layout.put_back(before)
     notes = [f"{path} may not be changed, and was put back." for path in refused]
     notes += _reasons(sandbox, text_of(result.content))
-    return (
-        replace(result, content=[*result.content, Text(f"[Sandbox: {' '.join(notes)}]")]) if notes else result
-    )
+    content = [*result.content, Text(f"[Sandbox: {' '.join(notes)}]")]
+    return replace(result, content=content) if notes else result
 
 
 def _reasons(sandbox: Confined, output: str) -> list[str]:
@@ -76,10 +75,7 @@ def _reasons(sandbox: Confined, output: str) -> list[str]:
             "The user can allow it with the setting pith.sandbox.network."
         )
     if re.search(_NO_READING, output):
-        hidden = [
-            path
-            for path, access in sandbox.layout.policy().paths.items()
-            if access == "none" and path in output
-        ]
+        paths = sandbox.layout.policy().paths
+        hidden = [path for path, access in paths.items() if access == "none" and path in output]
         reasons += [f"{path} is hidden, as it may hold credentials." for path in hidden]
     return reasons

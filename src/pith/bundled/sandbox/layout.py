@@ -24,16 +24,14 @@ class Layout:
     def policy(self) -> Policy:
         """Made afresh each time, as folders are added and repositories appear."""
         paths: dict[str, Access] = dict.fromkeys([*self._roots(), self._temp], "write")
-        hidden = {
-            self._real(path) for path in [*places.hidden_paths(os.environ), self._agent.config.agent_dir]
-        }
+        agent_dir = self._real(self._agent.config.agent_dir)
+        hidden = {agent_dir, *map(self._real, places.hidden_paths(os.environ))}
         hidden -= set(map(self._real, self._settings.visible))
         paths.update(dict.fromkeys([*hidden, *map(self._real, self._settings.hidden)], "none"))
         policy = Policy(paths, self._temp, bool(self._settings.network))
         for path in map(self._real, self._read_only()):
             if policy.access(path) == "write":
                 paths[path] = "read"
-        agent_dir = self._real(self._agent.config.agent_dir)
         for name in places.SHARED_IN_AGENT_DIR.split():
             paths.setdefault(os.path.join(agent_dir, name), "read")
         for path in map(self._real, places.OTHER_AGENTS_SKILLS):
@@ -73,30 +71,26 @@ class Layout:
                     os.mkdir(path)
                     self._placeholders.add(path)
 
-    def unmountable(self) -> dict[str, str | None]:
+    def unmountable(self) -> dict[str, str]:
         """Guarded paths that no mount can hold: links, with their targets, and those that do not exist."""
         paths = {path.rstrip("/") for path in self._read_only()}
-        return {
-            path: os.readlink(path) if os.path.islink(path) else None
-            for path in paths
-            if os.path.islink(path) or not (os.path.exists(path) or self._real(path) in self._placeholders)
-        }
+        return {path: target for path in paths if (target := self._target(path)) is not None}
 
-    def put_back(self, before: dict[str, str | None]) -> list[str]:
+    def put_back(self, before: dict[str, str]) -> list[str]:
         """Undo what was done to the `unmountable` paths, and name those that needed it."""
-        changed = []
-        for path, target in before.items():
-            now = os.readlink(path) if os.path.islink(path) else None
-            if now == target and (
-                target or not os.path.exists(path) or self._real(path) in self._placeholders
-            ):
-                continue
-            changed.append(path)
+        changed = [path for path, target in before.items() if self._target(path) != target]
+        for path in changed:
             if os.path.lexists(path):
                 os.rename(path, f"{path}.refused-{os.urandom(3).hex()}")
-            if target:
-                os.symlink(target, path)
+            if before[path]:
+                os.symlink(before[path], path)
         return changed
+
+    def _target(self, path: str) -> str | None:
+        """Where a link leads; empty if at most a placeholder is there, and None for anything else."""
+        if os.path.islink(path):
+            return os.readlink(path)
+        return None if os.path.exists(path) and self._real(path) not in self._placeholders else ""
 
     def remove(self) -> None:
         for folder in self._placeholders:

@@ -20,6 +20,8 @@ _CREDENTIAL_VARIABLES = """
 """
 _SERVICES = "user dbus secrets credentials docker.sock containerd podman"
 _SECRET_NAME = r"(?i)(^|_)(API_?KEY|ACCESS_KEY|PRIVATE_KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)"
+_GIT_CONTROL = r"(?i)/\.git(/(modules/.+/|worktrees/[^/]+/)?(hooks(/.*)?|config(\.worktree)?|commondir))?$"
+_PATH_IN_GIT_CONFIG = r'(?im)^\s*(hookspath|path)\s*=\s*"?([^"\r\n]*[^"\s])'
 # What the model is sent to in the agent folder. The rest holds keys, sessions and copies of other projects.
 SHARED_IN_AGENT_DIR = "AGENTS.md CLAUDE.md bin extensions git npm prompts skills themes pith/logs pith/pypi"
 OTHER_AGENTS_SKILLS = ("~/.claude/skills", "~/.codex/skills")
@@ -29,10 +31,7 @@ _MAX_FOLDERS_SEARCHED = 3000
 def hidden_paths(env: Mapping[str, str]) -> Iterator[str]:
     home = os.path.expanduser("~")
     yield from (os.path.join(home, name) for name in _CREDENTIALS.split())
-    for config in {
-        os.path.join(home, ".config"),
-        env.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"),
-    }:
+    for config in filter(None, (os.path.join(home, ".config"), env.get("XDG_CONFIG_HOME"))):
         yield from (os.path.join(config, name) for name in _CREDENTIALS_IN_CONFIG.split())
     for name in _CREDENTIAL_VARIABLES.split():
         yield from (path for path in env.get(name, "").split(os.pathsep) if os.path.isabs(path))
@@ -45,11 +44,7 @@ def is_secret_name(name: str) -> bool:
 
 def is_guarded_name(path: str) -> bool:
     """Whether a path is git's hooks or configuration in some repository, even one that is yet to be made."""
-    return bool(
-        re.search(
-            r"(?i)/\.git(/(modules/.+/|worktrees/[^/]+/)?(hooks(/.*)?|config(\.worktree)?|commondir))?$", path
-        )
-    )
+    return bool(re.search(_GIT_CONTROL, path))
 
 
 def repositories(root: str) -> list[str]:
@@ -60,11 +55,7 @@ def repositories(root: str) -> list[str]:
             for entry in entries:
                 if entry.name == ".git":
                     found.append(folder)
-                elif (
-                    entry.is_dir(follow_symlinks=False)
-                    and entry.name[0] != "."
-                    and entry.name != "node_modules"
-                ):
+                elif entry.is_dir(follow_symlinks=False) and not re.match(r"\.|node_modules$", entry.name):
                     folders.append(entry.path)
     return found
 
@@ -83,9 +74,7 @@ def git_controls(top: str) -> Iterator[str]:
 
 def _git_folder_controls(git: str, top: str) -> Iterator[str]:
     yield from (os.path.join(git, name) for name in ("hooks/", "config", "config.worktree", "commondir"))
-    for key, value in re.findall(
-        r'(?im)^\s*(hookspath|path)\s*=\s*"?([^"\r\n]*[^"\s])', _text(f"{git}/config")
-    ):
+    for key, value in re.findall(_PATH_IN_GIT_CONFIG, _text(f"{git}/config")):
         value = os.path.expanduser(value)
         yield os.path.join(git, value) if key.lower() == "path" else os.path.join(top, value, "")
     for name in glob.glob("worktrees/*/", root_dir=git):

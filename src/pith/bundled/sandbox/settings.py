@@ -1,8 +1,6 @@
 """`"pith": {"sandbox": ...}`, which a project can tighten but not loosen."""
 
-from msgspec.structs import replace
-
-from pith.api import Agent, Record
+from pith.api import Agent, Record, replace
 from pith.api.config import convert
 
 

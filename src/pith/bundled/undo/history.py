@@ -62,9 +62,8 @@ def changes_in(entry: Entry, custom_type: str = CHANGES) -> Changes | None:
 
 
 def prompt_of(entry: Entry) -> UserMessage | None:
-    return (
-        entry.message if isinstance(entry, MessageEntry) and isinstance(entry.message, UserMessage) else None
-    )
+    message = entry.message if isinstance(entry, MessageEntry) else None
+    return message if isinstance(message, UserMessage) else None
 
 
 def last_prompt(session: Session) -> list[Entry]:
@@ -90,16 +89,15 @@ def route(session: Session, target: str | None) -> tuple[list[Entry], list[Entry
 def recorded(entries: Iterable[Entry]) -> Changes:
     found = [changes for entry in entries if (changes := changes_in(entry))]
     steps = [step for changes in found for step in changes.steps]
-    return Changes(
-        FORMAT, steps, list(dict.fromkeys(note for changes in found for note in changes.uncovered))
-    )
+    notes = dict.fromkeys(note for changes in found for note in changes.uncovered)
+    return Changes(FORMAT, steps, list(notes))
 
 
 def backwards(steps: Sequence[Step]) -> list[Step]:
     return [step.reversed() for step in reversed(steps)]
 
 
-def runs(steps: Iterable[Step]) -> dict[str, list[Step]]:
+def runs(steps: Iterable[Step]) -> list[list[Step]]:
     """Each path's steps, joined where one starts from the end of the last. A break is someone else's edit."""
     by_path: dict[str, list[Step]] = {}
     for step in steps:
@@ -109,9 +107,8 @@ def runs(steps: Iterable[Step]) -> dict[str, list[Step]]:
             doubt, in_place = first.doubt or step.doubt, first.in_place and step.in_place
             step = Step(step.quoted_path, first.before, step.after, doubt, in_place)
         joined.append(step)
-    return {
-        path: [run for run in joined if run.before != run.after] for path, joined in sorted(by_path.items())
-    }
+    net = ([run for run in by_path[path] if run.before != run.after] for path in sorted(by_path))
+    return list(filter(None, net))
 
 
 def shown(path: bytes) -> str:

@@ -29,12 +29,8 @@ class Recorder:
         config = agent.config
         self.project = os.path.realpath(os.fsencode(config.cwd))
         self._directory = os.path.join(config.data_dir, "undo")
-        own = [
-            config.agent_dir,
-            config.data_dir,
-            os.path.dirname(agent.session.path or "/"),
-            agent.session.path,
-        ]
+        session = agent.session.path
+        own = [config.agent_dir, config.data_dir, session and os.path.dirname(session), session]
         excluded = [os.path.realpath(os.fsencode(path)) for path in own if path]
         self.snapshots = Snapshots(self.project, self._directory, excluded)
         self.copies = Copies(self.project, self._directory)  # for single files, which wait for no snapshot
@@ -60,12 +56,8 @@ class Recorder:
         self._told.clear()
 
     def get_ready(self) -> None:
-        async def work() -> None:
-            async with self._turn:
-                await self._catch_up()
-
         if self._agent.workspace.local:
-            self._start(work(), self._chores)
+            self._start(self._catch_up_in_turn(), self._chores)
 
     async def settle(self) -> None:
         """Wait until every finished call is in the session."""
@@ -76,8 +68,7 @@ class Recorder:
         """Settle, and record what a command had changed when pith was killed."""
         await self.settle()
         if not self._commands and os.path.exists(self._marker):
-            async with self._turn:
-                await self._catch_up()
+            await self._catch_up_in_turn()
 
     async def close(self) -> None:
         await self.settle()
@@ -147,6 +138,10 @@ class Recorder:
                 recording = self._start(self._record_command(call), self._recordings)
                 await asyncio.wait([recording], timeout=_PATIENCE_SECONDS)
 
+    async def _catch_up_in_turn(self) -> None:
+        async with self._turn:
+            await self._catch_up()
+
     async def _catch_up(self) -> None:
         """Take in what others have changed, so that it is not put down to the next command."""
         if self._commands:
@@ -200,11 +195,7 @@ class Recorder:
 
     def _add(self, changes: list[Change], doubts: dict[bytes, str], *, in_place: bool = False) -> None:
         steps = [Step.of(c, doubts.get(c.path, ""), in_place=in_place) for c in changes if UNKNOWN not in c]
-        missed = [
-            f"{shown(change.path)} (ignored, too large or unreadable)"
-            for change in changes
-            if UNKNOWN in change
-        ]
+        missed = [f"{shown(c.path)} (ignored, too large or unreadable)" for c in changes if UNKNOWN in c]
         if len(missed) > _MAX_NAMED:
             missed[_MAX_NAMED:] = [f"{len(missed) - _MAX_NAMED:,} more such files"]
         self._write(steps, missed)

@@ -8,7 +8,8 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from pith.api import PithError, explain
+from pith.api import PithError
+from pith.api.workspace import replacing
 from pith.bundled.undo.copies import Copies
 from pith.bundled.undo.history import Step, runs, shown
 from pith.bundled.undo.versions import ABSENT, UNKNOWN, Change, digest_of, inspect, is_folder, mode_of
@@ -25,7 +26,7 @@ class Plan(Struct):
 
 def make_plan(copies: Copies, steps: Iterable[Step]) -> Plan:
     plan = Plan()
-    for joined in filter(None, runs(steps).values()):
+    for joined in runs(steps):
         path, wanted = joined[0].path, joined[-1].after
         present, _ = inspect(os.path.join(copies.project, path))
         if present == wanted:
@@ -56,21 +57,17 @@ def carry_out(copies: Copies, plan: Plan, *, overwrite: bool) -> tuple[list[Chan
     removals = sorted((change for change in chosen if change.after == ABSENT), reverse=True)
     folders = sorted(change for change in chosen if is_folder(change.after))
     reopened = [change for change in folders if is_folder(change.before)]
-    rest = sorted(
-        change
-        for change in chosen
-        if change.after and not (is_folder(change.before) and is_folder(change.after))
-    )
+    rest = sorted(set(chosen).difference(removals, reopened))
     done, failures = [], []
     for change in [*reopened, *removals, *rest]:
         try:
             _apply(copies, change, plan)
             done.append(change)
-        except (OSError, PithError) as error:
-            reason = error.strerror if isinstance(error, OSError) else None
-            if isinstance(error, OSError) and error.errno == errno.ENOTEMPTY:
-                reason = "the folder holds other files"
-            failures.append(f"{shown(change.path)} ({reason or explain(error)})")
+        except OSError as error:
+            reason = "the folder holds other files" if error.errno == errno.ENOTEMPTY else error.strerror
+            failures.append(f"{shown(change.path)} ({reason})")
+        except PithError as error:
+            failures.append(f"{shown(change.path)} ({error})")
     for path, _, wanted in sorted(set(done).intersection(folders), reverse=True):
         with suppress(OSError):
             os.chmod(os.path.join(copies.project, path), stat.S_IMODE(mode_of(wanted)))
@@ -112,21 +109,13 @@ def _apply(copies: Copies, change: Change, plan: Plan) -> None:
 
 def _put(path: bytes, content: bytes, mode: int) -> None:
     """Rename a finished copy into place: that never writes through a link, nor leaves half a file."""
-    folder = os.path.dirname(path)
-    draft = os.path.join(folder, b".pith-%s.tmp" % os.urandom(6).hex().encode())
-    try:
+    owner = os.lstat(path if os.path.lexists(path) else os.path.dirname(path))
+    with replacing(os.fsdecode(path)) as draft:
         if stat.S_ISLNK(mode):
-            os.symlink(content, draft)
+            os.unlink(draft.name)
+            os.symlink(content, draft.name)
         else:
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-                file.write(content)
-        owner = os.lstat(path if os.path.lexists(path) else folder)
+            draft.write(content)
+            os.chmod(draft.fileno(), mode & 0o777)
         with suppress(OSError):
-            os.chown(draft, owner.st_uid, owner.st_gid, follow_symlinks=False)
-        if not stat.S_ISLNK(mode):
-            os.chmod(draft, mode & 0o777)
-        os.replace(draft, path)
-    except BaseException:
-        with suppress(OSError):
-            os.unlink(draft)
-        raise
+            os.chown(draft.name, owner.st_uid, owner.st_gid, follow_symlinks=False)

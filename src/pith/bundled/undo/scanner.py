@@ -11,7 +11,7 @@ from msgspec import msgpack
 from pith.api import PithError
 from pith.bundled.undo import git
 from pith.bundled.undo.store import Copy, Store
-from pith.bundled.undo.survey import IGNORED, MAX_FILE_BYTES, TO_COPY, Listing, Survey, unpack
+from pith.bundled.undo.survey import IGNORED, MAX_SCANNED_BYTES, TO_COPY, Listing, Survey, unpack
 from pith.bundled.undo.versions import ABSENT, UNKNOWN, Change, Version, digest, digest_of, inspect, is_folder
 
 
@@ -63,7 +63,7 @@ class Scanner:
             room -= total
             if room < 0:
                 return (1 << bits >> 1) - 1
-        return MAX_FILE_BYTES
+        return MAX_SCANNED_BYTES
 
     def _read(self, folder: bytes, versions: dict[bytes, Version], max_bytes: int) -> Iterator[Copy]:
         """Fill in the versions of a folder's changed files, and give the contents to copy."""

@@ -11,6 +11,7 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator
 
+from pith.api.workspace import make_private_folder
 from pith.bundled.undo.versions import ABSENT, Version, digest, digest_of
 
 FORMAT = 2
@@ -39,8 +40,7 @@ class Store:
     """A copy is `retired` from the time its path holds something else. Only retired copies are pruned."""
 
     def __init__(self, directory: str, project: bytes) -> None:
-        os.makedirs(os.path.dirname(directory), 0o700, exist_ok=True)
-        os.makedirs(directory, 0o700, exist_ok=True)
+        make_private_folder(directory)
         self.path = os.path.join(directory, f"{hashlib.sha256(project).hexdigest()[:24]}.v{FORMAT}.db")
         self._added = 0
         try:

@@ -16,7 +16,7 @@ from pith.api.watch import Watcher
 from pith.bundled.undo.ignore import REPOSITORIES, Rules
 from pith.bundled.undo.versions import UNKNOWN, Version, version
 
-MAX_FILE_BYTES = 10 << 20
+MAX_SCANNED_BYTES = 10 << 20  # of one file
 # Files, and bytes copied in one look. A large folder outside git is seldom a project.
 LIMITS_IN_GIT = 1_000_000, 1 << 30
 LIMITS_ELSEWHERE = 100_000, 256 << 20
@@ -151,7 +151,7 @@ class Survey:
                 new.folders.append(name)
             elif unchanged and known[name] != IGNORED:
                 versions[name] = known[name]
-            elif status.st_size > MAX_FILE_BYTES or not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
+            elif status.st_size > MAX_SCANNED_BYTES or not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
                 versions[name] = UNKNOWN
             else:
                 versions[name] = TO_COPY

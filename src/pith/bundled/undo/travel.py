@@ -15,6 +15,7 @@ from pith.bundled.undo.versions import Change
 _BEYOND_REACH = "anything that commands changed in ignored folders, in .git or outside the project"
 _NOTHING_RECORDED = "files that were written while undo was off, or by another program"
 _ONLY_CONVERSATION = "conversation"
+_CANCEL = Choice("cancel", "Cancel")
 _MAX_PREVIEWED = 20
 
 _files_are_decided = ContextVar("files_are_decided", default=False)
@@ -49,12 +50,10 @@ async def diff(agent: Agent, scope: str) -> Diff:
     await recorder_of(agent).complete()
     copies = recorder_of(agent).copies
     entries = history.last_prompt(agent.session) if scope == "prompt" else agent.session.branch()
-    joined = history.runs(recorded(entries).steps).values()
-    changes = [Change(run.path, run.before, run.after) for runs in joined for run in runs]
+    found = recorded(entries)
+    changes = [Change(run.path, run.before, run.after) for runs in history.runs(found.steps) for run in runs]
     text = await copies.call(lambda: unified(copies, changes))
-    return Diff(
-        list(dict.fromkeys(names(changes))), agent.state(Mask).text(text), recorded(entries).uncovered
-    )
+    return Diff(list(dict.fromkeys(names(changes))), agent.state(Mask).text(text), found.uncovered)
 
 
 async def offer_files(agent: Agent, move: Navigate, proceed: Proceed[Navigate, None]) -> None:
@@ -67,10 +66,8 @@ async def offer_files(agent: Agent, move: Navigate, proceed: Proceed[Navigate, N
     plan = await _plan(agent, steps, _uncovered(agent, left + entered))
     if not plan.changes:
         return await proceed(move)
-    choices = [
-        *_choices("Put the files back", plan),
-        Choice(_ONLY_CONVERSATION, "Leave the files as they are"),
-    ]
+    leave = Choice(_ONLY_CONVERSATION, "Leave the files as they are")
+    choices = [*_choices("Put the files back", plan), leave]
     answer = await _ask(agent, "Put the files as they were at that point?", plan, choices)
     await proceed(move)
     if answer != _ONLY_CONVERSATION:
@@ -106,7 +103,7 @@ async def _plan(agent: Agent, steps: list[Step], uncovered: list[str]) -> Plan:
     # A session file may have come from anywhere, so its paths are not taken on trust.
     recorder = recorder_of(agent)
     outside = {path for path in {step.path for step in steps} if not recorder.covers(path)}
-    inside = [step for step in steps if step.path not in outside] if outside else steps
+    inside = [step for step in steps if step.path not in outside]
     plan = await recorder.copies.call(lambda: make_plan(recorder.copies, inside))
     plan.uncovered += [f"{shown(path)} (outside the project)" for path in sorted(outside)] + uncovered
     return plan
@@ -152,10 +149,9 @@ async def _ask(agent: Agent, title: str, plan: Plan, choices: list[Choice]) -> s
             copies.capture(change.path)
         return unified(copies, (contested + calm)[:_MAX_PREVIEWED])
 
-    choices = [*choices, Choice("cancel", "Cancel")]
     changes = agent.state(Mask).text(await copies.call(preview))
-    answer = await agent.ui.select(title, choices, message="\n".join(lines), diff=changes)
-    if answer is None or answer not in [choice.value for choice in choices[:-1]]:
+    answer = await agent.ui.select(title, [*choices, _CANCEL], message="\n".join(lines), diff=changes)
+    if answer is None or answer not in [choice.value for choice in choices]:
         raise Cancelled
     return answer
 

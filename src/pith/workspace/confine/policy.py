@@ -1,10 +1,12 @@
 """What a confined program may reach."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal, Protocol
 
 from msgspec import Struct
+
+from pith.workspace.folders import ancestors
 
 Access = Literal["write", "read", "none"]
 
@@ -17,14 +19,14 @@ class Policy(Struct, frozen=True):
     network: bool = False
 
     def deciding(self, path: str) -> str | None:
-        return next((folder for folder in lineage(path) if folder in self.paths), None)
+        return next((folder for folder in ancestors(path) if folder in self.paths), None)
 
     def access(self, path: str) -> Access:
         return self.paths.get(self.deciding(path) or "", "read")
 
     def pinned(self) -> set[str]:
         """Writable folders that must not be renamed, as that would part a path from its rule."""
-        parents = {folder for path in self.paths for folder in lineage(os.path.dirname(path))}
+        parents = {folder for path in self.paths for folder in ancestors(os.path.dirname(path))}
         return {folder for folder in parents if self.access(folder) == "write"}
 
 
@@ -34,11 +36,3 @@ class Jail(Protocol):
 
     def close(self) -> None:
         """End the jobs that commands left behind, where their confinement would not outlast pith."""
-
-
-def lineage(path: str) -> Iterator[str]:
-    """An absolute path, then each folder above it."""
-    while path != "/":
-        yield path
-        path = os.path.dirname(path)
-    yield path
