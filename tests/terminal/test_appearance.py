@@ -6,7 +6,7 @@ import pytest
 from support.outside import npm_package, program
 
 from pith.term.bindings import ACTIONS
-from pith.term.theme import roles
+from pith.term.theme import ROLES
 from pith.term.theme_file import ThemeFile
 from pith.testing import call
 
@@ -21,7 +21,7 @@ def theme(accent):
     return {
         "name": "mine",
         "vars": {"a": "b", "b": accent},
-        "colors": dict.fromkeys(roles(), "") | {"accent": "a"},
+        "colors": dict.fromkeys(ROLES, "") | {"accent": "a"},
     }
 
 

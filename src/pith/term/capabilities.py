@@ -10,6 +10,7 @@ Rgb = tuple[int, int, int]
 
 _KITTY_IMAGES = ("kitty", "ghostty", "wezterm")
 _MODERN = (*_KITTY_IMAGES, "iterm", "vscode", "alacritty", "foot", "zed")
+_MODERN_VARIABLES = ("VTE_VERSION", "WT_SESSION", "KONSOLE_VERSION")
 
 
 class Capabilities(Struct):
@@ -26,9 +27,7 @@ def detect(env: Mapping[str, str]) -> Capabilities:
     term = env.get("TERM", "")
     names = " ".join((term, env.get("TERM_PROGRAM", ""), env.get("LC_TERMINAL", ""))).lower()
     multiplexed = "TMUX" in env or term.startswith(("tmux", "screen"))
-    modern = any(name in names for name in _MODERN) or any(
-        name in env for name in ("VTE_VERSION", "WT_SESSION", "KONSOLE_VERSION")
-    )
+    modern = any(name in names for name in _MODERN) or not env.keys().isdisjoint(_MODERN_VARIABLES)
     direct = modern and not multiplexed
     true_color = direct or (env.get("COLORTERM") in ("truecolor", "24bit") and not term.startswith("screen"))
     images: ImageProtocol | None = None

@@ -134,9 +134,9 @@ def _after(said: str, lines: list[str]) -> list[str]:
         if not count:
             return lines[at:]
         if count < (size := len(_letters([line]))):
-            margin, start = re.findall(
-                f"^([{_FILLER}]*)((?:[^{_FILLER}][{_FILLER}]*){{{count}}})", unstyled(line)
-            )[0]
-            return [margin + clip(line, width_of(margin + start), width_of(line)), *lines[at + 1 :]]
+            plain = unstyled(line)
+            margin = plain.removesuffix(plain.lstrip(_FILLER))
+            start = [place for place, letter in enumerate(plain) if letter not in _FILLER][count]
+            return [margin + clip(line, width_of(plain[:start]), width_of(line)), *lines[at + 1 :]]
         count -= size
     return []

@@ -1,6 +1,7 @@
 """A searchable list. Only the rows in view are ever drawn."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Protocol
 
 from pith.term.bindings import Bindings
@@ -103,9 +104,7 @@ class Picker:
         labels = [self._mark(item, theme) + _flat(item.label or item.value, width) for item in items]
         details = [_flat(item.detail, width) for item in items]
         detail_width = max(map(width_of, details), default=0)
-        widest = max(
-            (width_of(label) for label, detail in zip(labels, details, strict=True) if detail), default=0
-        )
+        widest = max(map(width_of, compress(labels, details)), default=0)
         column = min(widest, max(width * 3 // 5, min(width - 2, _LABEL), width - 4 - detail_width))
         lines, self.cut_short = [], False
         for row, (label, detail) in enumerate(zip(labels, details, strict=True), top):
@@ -114,10 +113,9 @@ class Picker:
             label = theme.fg("accent", theme.bold(f"› {label}")) if row == self.position else f"  {label}"
             room = width - width_of(label) - 2
             self.cut_short |= row == self.position and bool(detail) and width_of(detail) > room
-            fits = detail and room >= min(_DETAIL, width_of(detail))
-            lines.append(
-                truncate(label, width) + (f"  {theme.fg('muted', truncate(detail, room))}" if fits else "")
-            )
+            if detail and room >= min(_DETAIL, width_of(detail)):
+                label += f"  {theme.fg('muted', truncate(detail, room))}"
+            lines.append(truncate(label, width))
         return lines
 
     def _mark(self, item: Item, theme: Theme) -> str:

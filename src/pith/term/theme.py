@@ -8,7 +8,7 @@ from pith.term.capabilities import Capabilities, Rgb
 Color = Rgb | int | None  # true colour, a palette index, or the terminal's default
 
 # The built-in themes give each of these tones a colour, and so to every role that it lists.
-_ROLES = {
+_TONES = {
     "plain": "text userMessageText customMessageText toolTitle mdCodeBlock syntaxVariable syntaxOperator "
     "syntaxPunctuation",
     "soft": "muted thinkingText toolOutput mdQuote toolDiffContext",
@@ -22,15 +22,12 @@ _ROLES = {
     "cyan": "accent borderAccent mdHeading mdCode mdListBullet thinkingMedium",
     "panel": "selectedBg userMessageBg customMessageBg toolPendingBg toolSuccessBg toolErrorBg",
 }
+ROLES = " ".join(_TONES.values()).split()
 _PALETTES = {
     "dark": "dde1e6 a3abb5 737c88 f0787e 8fce8a e5c07b 78b0f5 c79bf0 62c8cf 2b303a",
     "light": "22272e 545d68 7b838d c0313a 25793a 946200 1f62c4 8440c0 0b7580 e9ecf0",
 }
 BUILT_IN = ("system", *_PALETTES)
-
-
-def roles() -> list[str]:
-    return " ".join(_ROLES.values()).split()
 
 
 class Theme:
@@ -53,9 +50,9 @@ class Theme:
         else:
             tones = [(r, g, b) for r, g, b in map(bytes.fromhex, _PALETTES[name].split())]
         colors = {
-            role: tone for tone, names in zip(tones, _ROLES.values(), strict=True) for role in names.split()
+            role: tone for tone, names in zip(tones, _TONES.values(), strict=True) for role in names.split()
         }
-        return cls(colors, capabilities, f"{_ROLES['soft']} {_ROLES['faint']}" if name == "system" else "")
+        return cls(colors, capabilities, f"{_TONES['soft']} {_TONES['faint']}" if name == "system" else "")
 
     def fg(self, role: str, text: str) -> str:
         if role in self._faint:

@@ -2,9 +2,8 @@
 
 from msgspec import Struct
 
-from pith.term.capabilities import Capabilities
 from pith.term.colors import parse_color
-from pith.term.theme import BUILT_IN, Color, Theme, roles
+from pith.term.theme import BUILT_IN, ROLES, Color
 from pith.types.errors import PithError
 
 
@@ -19,12 +18,9 @@ class ThemeFile(Struct):
             raise PithError(f"a theme cannot be named {self.name!r}")
         colors = {role: self._color(role, value) for role, value in self.colors.items()}
         colors.setdefault("thinkingMax", colors.get("thinkingXhigh"))
-        if missing := [role for role in roles() if role not in colors]:
+        if missing := [role for role in ROLES if role not in colors]:
             raise PithError(f"colors lacks {', '.join(missing)}")
         return colors
-
-    def theme(self, capabilities: Capabilities) -> Theme:
-        return Theme(self.resolve(), capabilities)
 
     def _color(self, role: str, value: str | int) -> Color:
         seen = set()

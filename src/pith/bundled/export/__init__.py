@@ -5,6 +5,8 @@ import os
 
 from pith.api import Agent, Cancelled, Extension, PithError, Record
 from pith.api.session import Session
+from pith.api.workspace import LocalWorkspace
+from pith.bundled.export.output import destination, write_private
 
 ext = Extension()
 
@@ -53,8 +55,6 @@ async def share(agent: Agent, *, yes: bool = False) -> Shared:
     """Upload the session's page as a secret GitHub gist"""
     import tempfile
 
-    from pith.api.workspace import LocalWorkspace
-
     here = LocalWorkspace(agent.config.cwd)  # The agent's own may be a sandbox or another machine.
     if not await here.which("gh"):
         raise PithError("/share needs GitHub's `gh` command. Install it, then run `gh auth login`.")
@@ -78,7 +78,6 @@ async def share(agent: Agent, *, yes: bool = False) -> Shared:
 
 
 async def _export(session: Session, path: str | None, cwd: str) -> Exported:
-    from pith.bundled.export.output import destination, write_private
     from pith.bundled.export.page import page
 
     if not (await session.stats_gently()).total_messages:

@@ -2,9 +2,10 @@
 
 import html
 import re
-from functools import cache
 from itertools import groupby
-from typing import Any
+
+from pygments import highlight
+from pygments.formatters.html import HtmlFormatter
 
 from pith.api.term import MarkdownNode, clean, find_lexer, parse_markdown
 
@@ -28,6 +29,7 @@ def escape(text: str) -> str:
 class Markdown:
     def __init__(self) -> None:
         self._budget = _HIGHLIGHT_BUDGET
+        self._formatter: HtmlFormatter[str] = HtmlFormatter(nowrap=True)
 
     def render(self, text: str) -> str:
         return self._all(parse_markdown(clean(text, tab="\t").encode(errors="replace")))
@@ -77,10 +79,8 @@ class Markdown:
     def _code(self, code: str, language: str) -> str:
         if not language or len(code) > self._budget or not (lexer := find_lexer(language)):
             return escape(code)
-        from pygments import highlight
-
         self._budget -= len(code)
-        return str(highlight(code, lexer, _formatter()))
+        return highlight(code, lexer, self._formatter)
 
 
 def _list_tag(node: MarkdownNode) -> str:
@@ -93,10 +93,3 @@ def _link(label: str, url: str, image: bool = False) -> str:
     if re.match("(?i)https?://|mailto:", url):
         return f'<a target="_blank" rel="noreferrer" href="{html.escape(url)}">{label}</a>'
     return label if label == escape(url) else f"{label} ({escape(url)})"
-
-
-@cache
-def _formatter() -> Any:
-    from pygments.formatters import HtmlFormatter
-
-    return HtmlFormatter(nowrap=True)

@@ -91,9 +91,9 @@ class _Picker:
                 await asyncio.sleep(0)
                 resumed = time.monotonic()
         self.shown = found
-        infos = sorted(
-            found.values(), key=lambda info: -info.message_count if "longest first" in self.on else 0
-        )
+        infos = list(found.values())
+        if "longest first" in self.on:
+            infos.sort(key=lambda info: -info.message_count)
         return [self._choice(info) for info in infos]
 
     def _choice(self, info: SessionInfo) -> Choice:

@@ -5,7 +5,7 @@ import os
 import shlex
 
 from pith.agent.launch import Launch
-from pith.api import Agent
+from pith.api import Agent, Input
 from pith.modes.terminal.controls import Controls
 from pith.modes.terminal.display import Display
 from pith.modes.terminal.header import Heading, quiet_startup
@@ -38,9 +38,9 @@ async def _converse(launch: Launch, controls: Controls) -> None:
     controls.link.attach(agent)
     if agent.model is None and not launch.prompts:
         controls.ui.notify("There is no model yet. Connect one now, or later with /login.")
-        await controls.link.command("login")
+        await controls.ui.reporting(controls.link.submit(Input("/login")))
     for given in launch.prompts:
-        await controls.link.send(given)
+        await controls.ui.reporting(controls.link.submit(given))
         if (await agent.wait()).aborted:
             break
 

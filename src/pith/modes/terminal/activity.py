@@ -68,11 +68,7 @@ class Activity:
     def _bars(self, look: Look) -> list[str]:
         lines = []
         for label, fraction in self.progress.values():
-            bar = ""
-            if fraction is not None:
-                filled = round(min(1, max(0, fraction)) * _BAR)
-                bar = look.theme.fg("accent", "━" * filled) + look.theme.fg("dim", "─" * (_BAR - filled))
-                bar += f" {fraction:4.0%} "
+            bar = "" if fraction is None else f"{look.bar(fraction, _BAR)} {fraction:4.0%} "
             lines.append(f"  {bar}{look.theme.fg('muted', one_line(label))}")
         return lines
 

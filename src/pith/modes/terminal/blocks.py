@@ -58,9 +58,8 @@ class Notice(Block):
         for line in self._text.splitlines():
             if pattern(r"https?://\S+").fullmatch(url := line.strip()):
                 # Left for the terminal to wrap, so that it can be copied or clicked whole.
-                lines.append(
-                    Raw(theme.fg("mdLink", link(url, url) if theme.capabilities.hyperlinks else url))
-                )
+                address = link(url, url) if theme.capabilities.hyperlinks else url
+                lines.append(Raw(theme.fg("mdLink", address)))
             else:
                 rows = indent(wrap(line, width - 2), MARGIN if lines else mark)
                 lines += [theme.fg(role, row) for row in rows]
@@ -161,7 +160,5 @@ class Custom(Block):
 
 def _aside(text: str, look: Look, width: int) -> list[str]:
 
-    return [
-        MARGIN + look.theme.fg("customMessageText", line)
-        for line in term.markdown(text, look.theme, width - 2)
-    ]
+    lines = term.markdown(text, look.theme, width - len(MARGIN))
+    return [MARGIN + look.theme.fg("customMessageText", line) for line in lines]

@@ -76,17 +76,15 @@ class Call(Block):
         )
         # Set apart from a subject, or they would read as more of the command.
         options = theme.fg("dim", f"· {options}") if subject and options else options
-        title = " ".join(
-            filter(None, (theme.bold(theme.fg(self._name_role, one_line(self.name))), subject, options))
-        )
+        name = theme.bold(theme.fg(self._name_role, one_line(self.name)))
+        title = " ".join(filter(None, (name, subject, options)))
         rows = [row for line in title.split("\n") for row in chop(line, width - 2)]
         if len(rows) > most_rows:
             self.fold = "output"
             if not whole:
                 rows[most_rows - 1 :] = [truncate(rows[most_rows - 1], width - 24, "") + " …"]
-        rows[-1:] = chop(
-            rows[-1] + theme.fg("dim", "".join(f" · {note}" for note in self._notes())), width - 2
-        )
+        notes = theme.fg("dim", "".join(f" · {note}" for note in self._notes()))
+        rows[-1:] = chop(rows[-1] + notes, width - 2)
         if self.done:
             return indent(rows, theme.fg("error", "✗ ") if self._failed else theme.fg("success", "✓ "))
         return indent(rows, theme.fg("accent" if self._started else "dim", "● "))

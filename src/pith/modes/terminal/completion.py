@@ -7,8 +7,10 @@ import time
 
 from msgspec import Struct
 
-from pith.api import Agent, Choice
+from pith.api import Agent, Choice, replace
+from pith.modes.terminal.composer import mention_in
 from pith.term.fuzzy import Finder
+from pith.workspace import list_files
 
 _MOST = 100
 _INDEX_SECONDS = 10  # after which the files are listed again, while the old list goes on answering
@@ -22,9 +24,6 @@ class Offer(Struct, frozen=True):
     confident: bool = True  # Enter takes the first, unasked
     sends: bool = False  # and then sends the line
     by_prefix: bool = False
-
-    def shared_start(self) -> str:
-        return os.path.commonprefix([choice.value for choice in self.choices])  # noqa: RUF071
 
 
 class Index(Struct, frozen=True):
@@ -45,11 +44,10 @@ class Completer:
             offer = self._commands(command[1])
             if offer.choices:
                 return offer
-        if mention := re.search(r'(?:^|\s)(@(?:"[^"]*|\S*))$', before[-500:]):
-            return Offer(await self._files(mention[1][1:].lstrip('"')), len(mention[1]))
-        if (call := re.fullmatch(r"/([^\s/]+) +(.*)", before)) and (
-            found := await self._arguments(*call.groups())
-        ):
+        if mention := mention_in(before):
+            return Offer(await self._files(mention[1:].lstrip('"')), len(mention))
+        call = re.fullmatch(r"/([^\s/]+) +(.*)", before)
+        if call and (found := await self._arguments(*call.groups())):
             return found
         if not paths:
             return None
@@ -70,10 +68,8 @@ class Completer:
         command = self._agent.commands.all().get(name)
         options = await command.complete(self._agent, line) if command else []
         word = line.rpartition(" ")[2]
-        found = Finder(f"{choice.value} {choice.label} {choice.keywords}" for choice in options).find(
-            word, _MOST
-        )
-        choices = [Choice(options[i].value, options[i].label, options[i].detail) for i in found]
+        finder = Finder(f"{choice.value} {choice.label} {choice.keywords}" for choice in options)
+        choices = [replace(options[at], current=False) for at in finder.find(word, _MOST)]
         return Offer(choices, len(word), confident=False, sends=True) if choices else None
 
     async def _files(self, query: str) -> list[Choice]:
@@ -100,15 +96,12 @@ class Completer:
     async def _current_index(self) -> Index:
         if self._index and self._index.cwd != self._agent.config.cwd:
             self._index = self._listing = None
-        if not self._listing or (
-            self._listing.done() and time.monotonic() > self._listed_at + _INDEX_SECONDS
-        ):
+        stale = time.monotonic() > self._listed_at + _INDEX_SECONDS
+        if not self._listing or (stale and self._listing.done()):
             self._listing = asyncio.create_task(self._list())
         return self._index or await asyncio.shield(self._listing)
 
     async def _list(self) -> Index:
-        from pith.workspace import list_files
-
         workspace = self._agent.workspace
         files = await list_files(workspace)
         for folder in self._agent.extra_dirs:

@@ -1,6 +1,7 @@
 """The prompt being written, and the menu of completions under it."""
 
 import asyncio
+import os
 import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,12 @@ from pith.term.text import indent, pattern
 
 if TYPE_CHECKING:
     from pith.modes.terminal.completion import Completer, Offer
+
+
+def mention_in(before: str) -> str:
+    """The `@path` that this text ends in, if any."""
+    found = pattern(r'(?:^|\s)(@(?:"[^"]*|\S*))$').search(before[-500:])
+    return found[1] if found else ""
 
 
 class Composer:
@@ -84,11 +91,7 @@ class Composer:
     def suggest(self, insist: bool = False) -> None:
         """Look for completions of the text before the cursor. To `insist` is to fill in what is certain."""
         before, self._insisting = self.editor.buffer.text[: self.editor.buffer.cursor], insist
-        wanted = (
-            self._tabbed
-            or before.startswith("/")
-            or pattern(r'(?:^|\s)@(?:"[^"]*|\S*)$').search(before[-500:])
-        )
+        wanted = self._tabbed or before.startswith("/") or mention_in(before)
         if not (self.agent and wanted) or self.editor.browsing:
             self.dismiss()
             return
@@ -107,9 +110,10 @@ class Composer:
         self._menu = (offer, term.Picker(offer.choices)) if offer and offer.choices else None
         if self._menu and offer:
             self._menu[1].position = 0 if offer.confident else -1
+            shared = os.path.commonprefix([choice.value for choice in offer.choices])  # noqa: RUF071
             if insist and (len(offer.choices) == 1 or not offer.by_prefix):
                 self._accept()
-            elif insist and len(shared := offer.shared_start()) > offer.length:
+            elif insist and len(shared) > offer.length:
                 self.editor.buffer.replace(len(before) - offer.length, len(before), shared)
                 self.suggest()
         self._changed()

@@ -126,9 +126,8 @@ class Display:
             self.restyle(tell=False)
         self.terminal.screen.paint(*self._compose())
         now = self._loop.time()
-        self._next_frame = now + min(
-            0.25, max(FRAME_SECONDS, (time.thread_time() - started) / _PAINTING_SHARE)
-        )
+        pause = (time.thread_time() - started) / _PAINTING_SHARE
+        self._next_frame = now + min(0.25, max(FRAME_SECONDS, pause))
         if self.activity.moving and not self._dialogs:
             self._paint_at(max(self._next_frame, now + _TICK_SECONDS))
 

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Awaitable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pith import api
@@ -49,10 +49,6 @@ class Link:
         if self.agent:
             await self.agent.close()
 
-    async def send(self, given: api.Input) -> None:
-        """Submit as if typed. A failure is shown, not raised."""
-        await self._ui.reporting(self.submit(given))
-
     async def submit(self, given: api.Input) -> None:
         agent = await self.ready()
         command = agent.commands.split(given.text)
@@ -61,9 +57,6 @@ class Link:
             await agent.submit(api.Input("/login"))
         with self._running(f"/{command[0]}" if command else "Sending"):
             await agent.submit(given)
-
-    def command(self, name: str) -> Awaitable[None]:
-        return self.send(api.Input(f"/{name}"))
 
     async def shell(self, command: str, private: bool) -> None:
         agent = await self.ready()

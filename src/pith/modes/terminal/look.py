@@ -1,5 +1,6 @@
 """Everything that decides how things are drawn: the theme, the keys, and what is folded."""
 
+import math
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -54,6 +55,10 @@ class Look:
         note = f" {note} ─" if note else ""
         return self.theme.fg(role, "─" * (width - len(note)) + note)
 
+    def bar(self, share: float, width: int) -> str:
+        filled = math.ceil(min(1, max(0, share)) * width)
+        return self.theme.fg("accent", "━" * filled) + self.theme.fg("dim", "─" * (width - filled))
+
     def short_path(self, path: str) -> str:
         """Relative to the project, or else to the home folder."""
         inside = path.removeprefix(self.config.cwd.rstrip("/") + "/")
@@ -102,7 +107,7 @@ class Look:
                 file = read_json(resource.path, term.ThemeFile)
                 if file and file.name == name and not self.theme_path:
                     self.theme_path = resource.path
-                    self.theme = file.theme(self._capabilities)
+                    self.theme = Theme(file.resolve(), self._capabilities)
                 known += [file.name] if file else []
             except PithError as error:
                 problems.append(str(error) if resource.path in str(error) else f"{resource.path}: {error}")

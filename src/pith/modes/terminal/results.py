@@ -1,6 +1,5 @@
 """How the result of a slash command is shown."""
 
-import math
 from functools import partial
 from typing import Any
 
@@ -47,12 +46,7 @@ def _context(report: dict[str, Any], look: Look, width: int) -> list[str]:
     share, rate = report["tokens"] / (report["window"] or 1), report.get("cacheHitRate")
     heading = theme.bold(f"{tokens(report['tokens'])} of {tokens(report['window'])} tokens")
     heading += theme.fg("muted", f" · {share:.0%} full" + (f" · {rate:.0%} cached" if rate else ""))
-    whole = min(width, 2 * _BAR)
-    filled = min(whole, math.ceil(share * whole))
-    lines = [
-        *wrap(heading, width),
-        theme.fg("accent", "━" * filled) + theme.fg("dim", "─" * (whole - filled)),
-    ]
+    lines = [*wrap(heading, width), look.bar(share, min(width, 2 * _BAR))]
     largest = max((part["tokens"] for part in report["parts"]), default=0) or 1
     for part in report["parts"]:
         bar = "■" * round(size * part["tokens"] / largest) or "▏"

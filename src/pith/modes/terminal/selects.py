@@ -43,10 +43,8 @@ class Select(Question[Any]):
         theme, picker = look.theme, self._picker
         top = self._heading(look, width) + indent(self.preface(look, width - 2), "  ")
         if self._query.text or self._menu.search or len(picker.items) > _TOO_FEW_TO_SEARCH:
-            query = self._query.render(theme, width - 2, 1)[0]
-            top.append(
-                theme.fg("accent", "❯ ") + query + theme.fg("dim", "" if self._query.text else "Search")
-            )
+            hint = "" if self._query.text else theme.fg("dim", "Search")
+            top.append(theme.fg("accent", "❯ ") + self._query.render(theme, width - 2, 1)[0] + hint)
         bottom = indent(wrap(theme.fg("error", self._problem), width - 2), "  ")
         bottom += self._hints(look, width, *self._keys())
         room = max(3, min(max(_ROWS, height // 3), height - len(top) - len(bottom) - _DETAIL_ROWS - 1))
@@ -132,8 +130,7 @@ class Select(Question[Any]):
 class SelectMany(Select):
     def __init__(self, menu: Menu, changed: Callable[[], None]) -> None:
         super().__init__(menu, changed)
-        self._choices = menu.choices
-        self._ticked = {choice.value for choice in self._choices if choice.current}
+        self._ticked = {choice.value for choice in self._menu.choices if choice.current}
         self._picker = Picker(menu.choices, self._ticked)
 
     def handle(self, key: Key, look: Look) -> None:
@@ -146,7 +143,9 @@ class SelectMany(Select):
             self._ticked -= self._matching()
         elif matches(key, "app.models.toggleProvider") and item:
             family = item.value.partition("/")[0]
-            group = {choice.value for choice in self._choices if choice.value.partition("/")[0] == family}
+            group = {
+                choice.value for choice in self._menu.choices if choice.value.partition("/")[0] == family
+            }
             (self._ticked.difference_update if group <= self._ticked else self._ticked.update)(group)
         elif matches(key, "app.models.reorderUp") or matches(key, "app.models.reorderDown"):
             self._move(-1 if matches(key, "app.models.reorderUp") else 1)
@@ -160,13 +159,13 @@ class SelectMany(Select):
         return [("space", "tick"), *bulk, ("app.models.reorderUp", "move up"), ("tui.select.confirm", "done")]
 
     def _confirm(self) -> None:
-        self.finish([choice.value for choice in self._choices if choice.value in self._ticked])
+        self.finish([choice.value for choice in self._menu.choices if choice.value in self._ticked])
 
     def _matching(self) -> set[str]:
-        return {self._choices[index].value for index in self._picker.find(None)}
+        return {self._menu.choices[index].value for index in self._picker.find(None)}
 
     def _move(self, step: int) -> None:
-        picker, choices = self._picker, self._choices
+        picker, choices = self._picker, self._menu.choices
         if picker.highlighted and 0 <= picker.position + step < len(picker.matches):
             here, there = picker.matches[picker.position], picker.matches[picker.position + step]
             picker.position += step

@@ -54,9 +54,8 @@ class TerminalUI(UI):
     ) -> str | None:
         from pith.modes.terminal.selects import Select
 
-        question = Select(
-            Menu(title, as_choices(first), actions=actions, search=search), self._display.request
-        )
+        menu = Menu(title, as_choices(first), actions=actions, search=search)
+        question = Select(menu, self._display.request)
         question.load(everything)
         return await self._ask(question)
 
@@ -126,16 +125,10 @@ class TerminalUI(UI):
 
     def call_back(self, message: str) -> None:
         """Get the attention of a user who has probably turned away from a long run."""
-        display = self._display
-        started = display.activity.run_started
-        after = display.look.config.section("terminal", TerminalSection).notify_after_seconds
-        if (
-            started
-            and after is not None
-            and time.monotonic() - started >= after
-            and not display.terminal.focused
-        ):
-            display.terminal.notify(f"pith: {message}")
+        terminal, started = self._display.terminal, self._display.activity.run_started
+        after = self._display.look.config.section("terminal", TerminalSection).notify_after_seconds
+        if started and after is not None and time.monotonic() - started >= after and not terminal.focused:
+            terminal.notify(f"pith: {message}")
 
     async def _ask(self, question: Question[T]) -> T | None:
         self.call_back("waiting for your answer")
