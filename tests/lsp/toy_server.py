@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 
@@ -12,6 +13,13 @@ def send(**message):
     body = json.dumps(message).encode()
     sys.stdout.buffer.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
     sys.stdout.flush()
+
+
+def progress(kind):
+    send(method="$/progress", params={"token": 1, "value": {"kind": kind, "title": "Loading"}})
+
+
+loading = threading.Timer(0.3, progress, ["end"])
 
 
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -40,5 +48,13 @@ while header := sys.stdin.buffer.readline():
         ]
         report = {"uri": params["textDocument"]["uri"], "diagnostics": found}
         send(method="textDocument/publishDiagnostics", params=report)
+    elif message["method"] == "textDocument/documentSymbol" and "lazy" in text:
+        if loading.ident:
+            symbol = {"name": "loaded", "kind": 12, "selectionRange": {"start": {"line": 0}}}
+            send(id=message["id"], result=[symbol])
+        else:  # the first question sets it loading, and is answered from what little it knows
+            progress("begin")
+            send(id=message["id"], result=[])
+            loading.start()
     elif "id" in message:
         send(id=message["id"], result=7)

@@ -1,9 +1,10 @@
 """What the `lsp` tool does."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from pith.api import Agent, PithError, ToolCall, ToolError
 from pith.api.results import fit_text
@@ -13,19 +14,10 @@ from pith.bundled.lsp.errors import describe, new_errors
 from pith.bundled.lsp.rename import carry_out, plan
 from pith.bundled.lsp.server import Server
 from pith.bundled.lsp.source import Source, at_most, path_of, read_source, shown
-from pith.bundled.lsp.symbols import (
-    KINDS,
-    Location,
-    definitions,
-    flatten,
-    locate,
-    open_mentions,
-    places,
-    words,
-)
+from pith.bundled.lsp.symbols import Location, definitions, flatten, locate, open_mentions, places, words
 
+T = TypeVar("T")
 _LISTED = 200
-_KINDS = dict(enumerate(KINDS.split()))
 
 
 async def perform(
@@ -43,14 +35,13 @@ async def perform(
     async with pool.use(source.path) as server:
         await server.rescan()
         server.show(source)
-        await server.until(lambda: not server.working, None if action == "rename" else pool.settings.wait)
         if action == "rename":
-            renaming = await plan(
-                server, source, await locate(server, source, symbol, line), words(symbol)[-1], new_name
+            renaming, busy = await _settled(
+                server, None, lambda: plan(server, source, symbol, line, new_name)
             )
         else:
-            lines = await _query(agent, server, action, source, symbol, line)
-        busy = list(server.working.values())  # now, since a rename's own edits set it working again
+            query = partial(_query, agent, server, action, source, symbol, line)
+            lines, busy = await _settled(server, pool.settings.wait, query)
     if action == "rename":
         lines = await carry_out(agent, call, renaming)  # not under the time limit: the user may be asked
         lines += (await new_errors(agent, source.path, source, (renaming.old, new_name))).splitlines()
@@ -60,6 +51,21 @@ async def perform(
     return fit_text(agent, "\n".join(lines) or "Nothing found.", 40_000)
 
 
+async def _settled(
+    server: Server, wait: float | None, ask: Callable[[], Awaitable[T]]
+) -> tuple[T, list[str]]:
+    """An answer, and what the server was busy with when it gave it.
+
+    Opening a file can set a server to work, which it may announce only after it has been asked.
+    """
+    for _ in range(2):
+        await server.until(lambda: not server.working, wait)
+        waited_in_vain, answer = bool(server.working), await ask()
+        if waited_in_vain or not server.working:
+            break
+    return answer, list(server.working.values())
+
+
 async def _query(
     agent: Agent, server: Server, action: Action, source: Source, symbol: str, line: int | None
 ) -> list[str]:
@@ -67,31 +73,27 @@ async def _query(
     if action == "diagnostics":
         found = describe(shown(agent.workspace, source.path), await server.diagnose(source))
         return found or ["No errors or warnings."]
+    name = "".join(words(symbol)[-1:])
     if action == "symbols":
-        return await (
-            _search(server, words(symbol)[-1], withheld) if words(symbol) else _outline(server, source)
-        )
+        return await (_search(server, name, withheld) if name else _outline(server, source))
     offset = await locate(server, source, symbol, line)
     if action == "hover":
-        if any(
-            path != source.path and withheld(path) for path, *_ in await definitions(server, source, offset)
-        ):
+        defined = await definitions(server, source, offset)
+        if any(path != source.path and withheld(path) for path, *_ in defined):
             raise ToolError(f"{symbol} is defined in a file that the user's permissions guard")
         return _markup((await server.ask("hover", source, offset) or {}).get("contents", "")).splitlines()
     if action == "definition":
         return await _quote(agent, await definitions(server, source, offset))
-    await open_mentions(server, words(symbol)[-1])
+    await open_mentions(server, name)
     uses = await server.ask("references", source, offset, context={"includeDeclaration": True})
     return await _quote(agent, places(uses))
 
 
 async def _outline(server: Server, source: Source) -> list[str]:
     symbols = sorted(flatten(await server.ask("documentSymbol", source)), key=lambda each: each[2]["line"])
-    functions = {
-        (*names,) for names, kind, _ in symbols if _KINDS.get(kind) in ("function", "method", "constructor")
-    }
+    functions = {(*names,) for names, kind, _ in symbols if kind in ("function", "method", "constructor")}
     return [
-        f"{start['line'] + 1}: {_KINDS.get(kind, 'symbol')} {'.'.join(names)}"
+        f"{start['line'] + 1}: {kind} {'.'.join(names)}"
         for names, kind, start in symbols
         if not any(tuple(names[:depth]) in functions for depth in range(len(names)))  # local variables
     ]
@@ -100,7 +102,7 @@ async def _outline(server: Server, source: Source) -> list[str]:
 async def _search(server: Server, name: str, withheld: Callable[[str], bool]) -> list[str]:
     await open_mentions(server, name)
     return [
-        f"{shown(server.workspace, path)}:{start['line'] + 1}: {_KINDS.get(kind, 'symbol')} {'.'.join(names)}"
+        f"{shown(server.workspace, path)}:{start['line'] + 1}: {kind} {'.'.join(names)}"
         for symbol in await server.rpc.request("workspace/symbol", {"query": name}) or ()
         for names, kind, start in flatten([symbol])
         if name.lower() in symbol["name"].lower()  # servers match very loosely

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from pith.api import Agent, PithError, Record, replace
+from pith.api import PithError, Record, replace
 
 
 class Spec(Record, frozen=True):
@@ -80,10 +80,10 @@ _KNOWN = {
 }
 
 
-def specs(agent: Agent) -> dict[str, Spec]:
+def specs(settings: Settings) -> dict[str, Spec]:
     """Those named in the settings come first. One with a known name changes only the fields that it sets."""
     found = {}
-    for name, own in agent.config.section("lsp", Settings).servers.items():
+    for name, own in settings.servers.items():
         given = {key: getattr(own, key) for key in own.__struct_fields__}
         changes = {key: value for key, value in given.items() if value or isinstance(value, bool)}
         found[name] = spec = replace(_KNOWN.get(name, own), **changes)

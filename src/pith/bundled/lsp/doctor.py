@@ -13,9 +13,9 @@ class Report(Record, frozen=True):
     servers: dict[str, list[str]]  # by the file extensions that they serve
 
     def __str__(self) -> str:
-        lines = (
-            [] if self.tool_on else ["The lsp tool is off. Turn it on with --tools +lsp, or defaultTools."]
-        )
+        lines = []
+        if not self.tool_on:
+            lines.append("The lsp tool is off. Turn it on with --tools +lsp, or defaultTools.")
         if not self.trusted:
             lines.append("This project is not trusted: its own servers, Python and TypeScript are not run.")
         for extensions, states in self.servers.items():

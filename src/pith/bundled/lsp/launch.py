@@ -5,12 +5,12 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from msgspec import Struct
 
 from pith.api import Agent, PithError, replace
-from pith.api.config import ancestors
-from pith.api.workspace import Workspace
+from pith.api.workspace import Workspace, ancestors
 from pith.bundled.lsp.catalogue import Spec
 from pith.bundled.lsp.source import is_within
 
@@ -51,63 +51,74 @@ async def _holding(workspace: Workspace, folders: Iterable[str], names: list[str
     return None
 
 
-async def prepare(agent: Agent, name: str, spec: Spec, place: Place, search_path: list[str]) -> Spec:
-    """`spec` with its program found and its precautions taken. The error says why it cannot run."""
-    projects = list(filter(_can_be_project, [place.root, place.top, os.path.realpath(agent.workspace.cwd)]))
+class Launcher:
+    """Finds a server's program for one place, and keeps it from running what the project supplies."""
 
-    def allowed(path: str) -> bool:
-        spellings = os.path.normpath(path), os.path.realpath(path)
-        return place.trusted or not any(is_within(one, folder) for one in spellings for folder in projects)
+    def __init__(self, agent: Agent, place: Place, search_path: list[str]) -> None:
+        self._workspace, self._offline, self._place = agent.workspace, agent.config.offline, place
+        tops = list(filter(_can_be_project, dict.fromkeys([place.root, place.top])))
+        self._projects = [*tops, *filter(_can_be_project, [os.path.realpath(agent.workspace.cwd)])]
+        own = [f"{folder}/{bin}" for folder in tops for bin in _OWN_PROGRAMS]
+        self._everywhere = list(filter(os.path.isabs, own + search_path))
+        self._path = list(filter(self._allowed, self._everywhere))
 
-    async def which(program: str, folders: list[str]) -> str | None:
-        usable = (folder for folder in folders if allowed(os.path.join(folder, program)))
-        folder = await _holding(agent.workspace, usable, [program])
+    async def prepare(self, name: str, spec: Spec) -> Spec:
+        """`spec` with its program found and its precautions taken. The error says why it cannot run."""
+        program, trusted = await self._program(name, spec), self._place.trusted
+        env, settings, options = (
+            {"PATH": os.pathsep.join(self._path)},
+            spec.settings,
+            spec.initialization_options,
+        )
+        if name.endswith("pyright"):
+            settings = settings | {"python": await self._python(settings.get("python", {}))}
+        if name == "ty" and not trusted:
+            options = options | {"untrustedWorkspace": True}
+        if name == "gopls" and (self._offline or not trusted):
+            env |= _GO_OFFLINE if trusted else _GO_OFFLINE | {"CGO_ENABLED": "0"}
+        if name == "typescript-language-server" and not trusted:
+            if not (tsserver := await self._tsserver(program)):
+                raise PithError(f"{name} needs trust (/trust, or --approve), or: {spec.install}")
+            options = options | {"tsserver": options.get("tsserver", {}) | {"path": tsserver}}
+        command = [program, *spec.command[1:]]
+        return replace(
+            spec, command=command, env=env | spec.env, settings=settings, initialization_options=options
+        )
+
+    async def _program(self, name: str, spec: Spec) -> str:
+        command = os.path.expanduser(spec.command[0])
+        folders = [self._place.root] if "/" in command else self._everywhere
+        if command == "tsc":  # one that comes with tsserver is from before it was a server itself
+            folders = [one for one in folders if not await _holding(self._workspace, [one], ["tsserver"])]
+        program = await self._which(command, folders)
+        if not (program or await _holding(self._workspace, folders, [command])):
+            raise PithError(f"{name} is not installed: {spec.install or f'{command} was not found'}")
+        if not program or (spec.needs_trust and not self._place.trusted):
+            why = "runs the project's code" if program else "is supplied by the project"
+            raise PithError(f"{name} {why}, so it needs trust (/trust, or --approve)")
+        return program
+
+    async def _python(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Pyright runs an interpreter to learn its paths. Unless told which, basedpyright takes .venv's."""
+        root, trusted = self._place.root, self._place.trusted
+        folders = [root] if "pythonPath" in given else self._path
+        python = await self._which(given.get("pythonPath", "python3"), folders)
+        packages = [] if trusted else glob.glob(f"{glob.escape(root)}/.venv/lib/*/site-packages")
+        return {"analysis": {"extraPaths": packages}, **given, "pythonPath": python or sys.executable}
+
+    async def _tsserver(self, program: str) -> str | None:
+        """Left to itself, typescript-language-server runs the TypeScript in the project's node_modules."""
+        links = [program, await self._which("tsserver", self._path) or program]
+        nearby = [folder for link in links for folder in ancestors(os.path.realpath(link))]
+        return await self._which("node_modules/typescript/lib/tsserver.js", filter(self._allowed, nearby))
+
+    async def _which(self, program: str, folders: Iterable[str]) -> str | None:
+        usable = (folder for folder in folders if self._allowed(os.path.join(folder, program)))
+        folder = await _holding(self._workspace, usable, [program])
         return folder and os.path.join(folder, program)
 
-    tops = filter(_can_be_project, dict.fromkeys([place.root, place.top]))
-    own = [f"{folder}/{bin}" for folder in tops for bin in _OWN_PROGRAMS]
-    everywhere = list(filter(os.path.isabs, own + search_path))
-    path = list(filter(allowed, everywhere))
-    command = os.path.expanduser(spec.command[0])
-    folders = [place.root] if "/" in command else everywhere
-    if command == "tsc":  # one that comes with tsserver is from before it was a server itself
-        folders = [
-            folder for folder in folders if not await _holding(agent.workspace, [folder], ["tsserver"])
-        ]
-    program = await which(command, folders)
-    if not (program or await _holding(agent.workspace, folders, [command])):
-        raise PithError(f"{name} is not installed: {spec.install or f'{command} was not found'}")
-    if not program or (spec.needs_trust and not place.trusted):
-        why = "runs the project's code" if program else "is supplied by the project"
-        raise PithError(f"{name} {why}, so it needs trust (/trust, or --approve)")
-
-    env, settings, options = {"PATH": os.pathsep.join(path)}, spec.settings, dict[str, object]()
-    if name.endswith("pyright"):
-        # They run an interpreter to learn its paths. Unless told which, basedpyright takes the one in .venv.
-        given = settings.get("python", {})
-        python = await which(
-            given.get("pythonPath", "python3"), [place.root] if "pythonPath" in given else path
+    def _allowed(self, path: str) -> bool:
+        spellings = os.path.normpath(path), os.path.realpath(path)
+        return self._place.trusted or not any(
+            is_within(one, top) for one in spellings for top in self._projects
         )
-        packages = [] if place.trusted else glob.glob(f"{glob.escape(place.root)}/.venv/lib/*/site-packages")
-        settings = settings | {
-            "python": {"analysis": {"extraPaths": packages}, **given, "pythonPath": python or sys.executable}
-        }
-    if name == "ty" and not place.trusted:
-        options = {"untrustedWorkspace": True}
-    if name == "gopls" and (agent.config.offline or not place.trusted):
-        env |= _GO_OFFLINE if place.trusted else _GO_OFFLINE | {"CGO_ENABLED": "0"}
-    if name == "typescript-language-server" and not place.trusted:
-        # Left to itself, it runs the TypeScript in the project's node_modules.
-        links = [program, await which("tsserver", path) or program]
-        nearby = [folder for link in links for folder in ancestors(os.path.realpath(link)) if allowed(folder)]
-        tsserver = await which("node_modules/typescript/lib/tsserver.js", nearby)
-        if not tsserver:
-            raise PithError(f"{name} needs trust (/trust, or --approve), or: {spec.install}")
-        options = {"tsserver": spec.initialization_options.get("tsserver", {}) | {"path": tsserver}}
-    return replace(
-        spec,
-        command=[program, *spec.command[1:]],
-        env=env | spec.env,
-        settings=settings,
-        initialization_options=spec.initialization_options | options,
-    )

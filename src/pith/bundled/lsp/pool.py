@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from pith.api import Agent, PithError, explain
 from pith.bundled.lsp.catalogue import Settings, Spec, specs
-from pith.bundled.lsp.launch import Place, place_of, prepare
+from pith.bundled.lsp.launch import Launcher, Place, place_of
 from pith.bundled.lsp.server import LOADING, Server
 
 _LIVES = 3  # failures in a row after which a server is left alone
@@ -24,7 +24,7 @@ class Pool:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
         self.settings = agent.config.section("lsp", Settings)
-        self.specs = specs(agent)
+        self.specs = specs(self.settings)
         self.servers: dict[Key, Server] = {}  # the one used last comes last
         self.failures: dict[Key, list[str]] = {}
         self.renames: set[str | None] = set()  # the ids of calls under way
@@ -39,7 +39,7 @@ class Pool:
         if not self._search_path:
             found = await self._agent.workspace.run(["/bin/sh", "-c", 'printf %s "$PATH"'])
             self._search_path = os.fsdecode(found.stdout).split(os.pathsep)
-        return await prepare(self._agent, name, self.specs[name], place, self._search_path)
+        return await Launcher(self._agent, place, self._search_path).prepare(name, self.specs[name])
 
     @asynccontextmanager
     async def use(self, path: str) -> AsyncIterator[Server]:
@@ -57,13 +57,10 @@ class Pool:
             async with asyncio.timeout(self.settings.timeout):
                 yield
         except TimeoutError:
+            name, seconds = server.name, self.settings.timeout
             if server.working:
-                raise PithError(
-                    f"{server.name} is still busy: {', '.join(server.working.values())}"
-                ) from None
-            await server.rpc.close(
-                f"{server.name} did not answer in {self.settings.timeout:g} s and was stopped"
-            )
+                raise PithError(f"{name} is still busy: {', '.join(server.working.values())}") from None
+            await server.rpc.close(f"{name} did not answer in {seconds:g} s and was stopped")
             raise PithError(server.rpc.ended) from None
         except (LookupError, TypeError, AttributeError) as error:
             raise PithError(f"{server.name} gave an answer that pith cannot read ({error!r})") from None

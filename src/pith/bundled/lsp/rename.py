@@ -10,7 +10,7 @@ from pith.api import Agent, PithError, ToolCall, ToolError, text_of
 from pith.bundled.lsp import pool_of
 from pith.bundled.lsp.server import Server
 from pith.bundled.lsp.source import Source, at_most, is_within, path_of, read_source, shown
-from pith.bundled.lsp.symbols import declaration, open_mentions
+from pith.bundled.lsp.symbols import declaration, locate, open_mentions, words
 
 Change = tuple[int, int, str]  # the text between two offsets becomes this
 
@@ -22,8 +22,9 @@ class Renaming(Struct, frozen=True):
     mentions: list[str]
 
 
-async def plan(server: Server, source: Source, offset: int, old: str, new: str) -> Renaming:
+async def plan(server: Server, source: Source, symbol: str, line: int | None, new: str) -> Renaming:
     """Everything that can be known to fail does so here, before any file is changed."""
+    old, offset = words(symbol)[-1], await locate(server, source, symbol, line)
     mentions = await open_mentions(server, old)
     # Asked anywhere else, TypeScript renames only the import.
     source, offset = await declaration(server, source, offset, old)
@@ -65,10 +66,8 @@ def unique_edits(source: Source, changes: list[Change]) -> list[dict[str, str]]:
     for change in changes:
         first, last, margin = source.line_at(change[0]), source.line_at(change[1]), 0
         while True:
-            start, end = (
-                source.starts[max(first - margin, 0)],
-                source.starts[min(last + margin, last_line) + 1] - 1,
-            )
+            start = source.starts[max(first - margin, 0)]
+            end = source.starts[min(last + margin, last_line) + 1] - 1
             if text.find(text[start:end]) == text.rfind(text[start:end]):
                 break
             margin = 2 * margin or 1

@@ -4,7 +4,6 @@ import asyncio
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import reduce
 from itertools import count
 from typing import Any
 
@@ -91,10 +90,10 @@ class Server:
         return None
 
     def _setting(self, section: str | None) -> object:
-        keys = section.split(".") if section else []
-        return reduce(
-            lambda value, key: value.get(key, {}) if isinstance(value, dict) else {}, keys, self.spec.settings
-        )
+        value: object = self.spec.settings
+        for key in section.split(".") if section else ():
+            value = value.get(key, {}) if isinstance(value, dict) else {}
+        return value
 
     async def until(self, condition: Callable[[], object], seconds: float | None) -> None:
         with suppress(TimeoutError):
@@ -152,15 +151,12 @@ class Server:
         """Tell it of what commands, editors and undo have changed. The caller will show `but` itself."""
         for path in list(self.open)[:-_KEPT_OPEN]:
             self._close(path)
-        before, changes = self.files, {}
-        now = self.files = await self._stamps()
-        if before is not None:
-            changes = {path: _DELETED for path in before if path not in now}
-            changes |= {
-                path: _CHANGED if path in before else _CREATED
-                for path in now
-                if now[path] != before.get(path)
-            }
+        now = await self._stamps()
+        before, self.files = now if self.files is None else self.files, now
+        changes = {path: _DELETED for path in before if path not in now}
+        for path, stamp in now.items():
+            if stamp != before.get(path):
+                changes[path] = _CHANGED if path in before else _CREATED
         if changes.keys() - {but}:
             self._diagnosed.clear()
         if changes:
@@ -221,7 +217,6 @@ class Server:
             )
             for item in reply.get("body", ()):
                 where = {"start": {"line": item["start"]["line"] - 1}}
-                found.append(
-                    {"range": where, "message": item["text"], "severity": 1 + (item["category"] != "error")}
-                )
+                severity = 1 if item["category"] == "error" else 2
+                found.append({"range": where, "message": item["text"], "severity": severity})
         return found

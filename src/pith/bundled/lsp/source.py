@@ -37,10 +37,8 @@ class Source:
 
     def position(self, offset: int) -> Position:
         line = self.line_at(offset)
-        return {
-            "line": line,
-            "character": len(self.text[self.starts[line] : offset].encode("utf-16-le")) // 2,
-        }
+        units = self.text[self.starts[line] : offset].encode("utf-16-le")
+        return {"line": line, "character": len(units) // 2}
 
     def offset(self, position: Position) -> int:
         if position["line"] >= len(self.lines):

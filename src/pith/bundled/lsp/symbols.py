@@ -11,19 +11,21 @@ from pith.bundled.lsp.source import Position, Source, path_of, read_source
 
 Location = tuple[str, int, int]  # path, line and column
 
-KINDS = (
+_KIND_NAMES = (
     "symbol file module namespace package class method property field constructor enum interface function "
     "variable constant string number boolean array object key null member struct event operator type"
 )
+_KINDS = dict(enumerate(_KIND_NAMES.split()))
 _TRIED = 50
 _OPENED = 300
 
 
-def flatten(symbols: list[dict[str, Any]] | None, *above: str) -> Iterator[tuple[list[str], int, Position]]:
+def flatten(symbols: list[dict[str, Any]] | None, *above: str) -> Iterator[tuple[list[str], str, Position]]:
     """Each symbol's name after those of its containers, its kind, and where it is declared."""
     for symbol in symbols or ():
         names = [*above, *filter(None, [symbol.get("containerName")]), symbol["name"]]
-        yield names, symbol["kind"], (symbol.get("selectionRange") or symbol["location"]["range"])["start"]
+        span = symbol.get("selectionRange") or symbol["location"]["range"]
+        yield names, _KINDS.get(symbol["kind"], "symbol"), span["start"]
         yield from flatten(symbol.get("children"), *names)
 
 
