@@ -90,7 +90,8 @@ async def start_engine(cpu_seconds: float) -> AsyncIterator[Engine]:
         raise ToolError("codemode needs the quickjs-ng package, which is not installed")
     worker = os.path.join(os.path.dirname(__file__), "worker.py")
     argv = [sys.executable, "-I", "-S", worker, os.path.dirname(found.origin), str(cpu_seconds)]
-    child = await LocalWorkspace("/").start(argv, stderr=asyncio.subprocess.PIPE)
+    env = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}  # huge pages: a quarter off scripts with a large heap
+    child = await LocalWorkspace("/").start(argv, env=env, stderr=asyncio.subprocess.PIPE)
     try:
         yield Engine(child, cpu_seconds)
     finally:

@@ -1,6 +1,7 @@
 """How a script finds tools: by a loose name when it calls one, and through `api()` and its kin."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from pith.api import Agent, Namespace, Tool, Toolbox, ToolError
@@ -53,11 +54,9 @@ class Lookup:
         """The tool that `tools.<name>` means."""
         if name == "codemode":
             raise ToolError("A script cannot start another script")
-        if self._toolbox.is_on(name):
-            return name
-        # A namespace's tools may be unknown so far, or have changed since they were cached.
-        if not self._spelled(name) and (namespace := self._owner(name)) and namespace.load:
-            await namespace.load()
+        known = self._toolbox.is_on(name) or self._spelled(name)
+        if not known and (namespace := self._owner(name)) and namespace.load:
+            await namespace.load()  # its tools may be unknown so far, or have changed since they were cached
         if self._toolbox.is_on(name):
             return name
         found = self._spelled(name)
@@ -106,7 +105,7 @@ class Lookup:
         raise ToolError("api() takes names, {query, namespace?, limit?} or {namespace}")
 
     async def _overview(self) -> str:
-        await self._list(list(self._toolbox.namespaces.values()))
+        await self._list(self._toolbox.namespaces.values())
         groups: dict[str, list[str]] = {}
         for tool in callable_tools(self._toolbox):
             prefix = f"{tool.namespace}__" if tool.name.startswith(f"{tool.namespace}__") else ""
@@ -136,16 +135,15 @@ class Lookup:
         if not isinstance(limit, int) or limit < 1:
             raise ToolError("limit must be a whole number above 0")
         if within is None:
-            await self._list(list(self._toolbox.namespaces.values()))
+            await self._list(self._toolbox.namespaces.values())
             return rank(self._toolbox, query, callable_tools(self._toolbox))[:limit]
         namespace = await self._namespace(str(within))
         return rank(self._toolbox, query, self._members(namespace))[:limit] if namespace else []
 
     async def _namespace(self, name: str) -> Namespace | None:
         namespaces = self._toolbox.namespaces
-        found = namespaces.get(name) or next(
-            (n for n in namespaces.values() if _plain(n.name) == _plain(name)), None
-        )
+        alike = (one for one in namespaces.values() if _plain(one.name) == _plain(name))
+        found = namespaces.get(name) or next(alike, None)
         if found:
             await self._list([found])
         return found and namespaces.get(found.name)
@@ -158,14 +156,13 @@ class Lookup:
         short = [t for t in tools if _plain(t.name.removeprefix(f"{t.namespace}__")) == _plain(name)]
         return self._spelled(name) or short
 
-    async def _list(self, namespaces: list[Namespace]) -> None:
+    async def _list(self, namespaces: Iterable[Namespace]) -> None:
         self._problems.update((f"// {problem}", None) for problem in await list_namespaces(namespaces))
 
     def _spelled(self, name: str) -> list[Tool]:
         tools, plain = callable_tools(self._toolbox), _plain(name)
-        return [t for t in tools if identifier(t.name) == name] or [
-            t for t in tools if _plain(t.name) == plain
-        ]
+        exact = [tool for tool in tools if identifier(tool.name) == name]
+        return exact or [tool for tool in tools if _plain(tool.name) == plain]
 
     def _owner(self, name: str) -> Namespace | None:
         owners = [n for n in self._toolbox.namespaces.values() if _plain(name).startswith(_plain(n.name))]

@@ -41,9 +41,8 @@ async def run_script(agent: Agent, call: ToolCall, code: str) -> ToolResult:
     content = await script.output.content(agent, heading, options.max_output_tokens * 4)
     if end.error is not None:
         made = ", ".join(f"{name} ({count})" for name, count in script.calls_made.items())
-        content.append(
-            Text(f"Script error:\n{end.error[:4000]}" + (made and f"\nCalls made, not undone: {made}"))
-        )
+        made = made and f"\nCalls made, not undone: {made}"
+        content.append(Text(f"Script error:\n{end.error[:4000]}{made}"))
     return ToolResult(content, is_error=end.error is not None)
 
 
@@ -88,20 +87,18 @@ class _Script:
         self.calls_made: Counter[str] = Counter()
 
     async def run(self, code: str, seconds: float | None) -> End:
-        toolbox = self._agent.tools
+        toolbox, limit = self._agent.tools, seconds or _WALL_SECONDS
         try:
             # With a deadline, the limit on computing is only there for an engine that outlives us.
             async with start_engine(seconds + 1 if seconds else _CPU_SECONDS) as engine:
-                async with asyncio.timeout(seconds or _WALL_SECONDS):
+                async with asyncio.timeout(limit):
                     if re.search(_LISTS_TOOLS, code):
-                        await list_namespaces(list(toolbox.namespaces.values()))
+                        await list_namespaces(toolbox.namespaces.values())
                     tools = [entry(tool) for tool in callable_tools(toolbox)]
                     await engine.send({"code": code, "tools": tools, "values": _stored_values(self._agent)})
                     return await self._follow(engine)
         except TimeoutError:
-            return End(
-                f"Timed out after {seconds or _WALL_SECONDS:g} s. The option timeout_ms allows longer."
-            )
+            return End(f"Timed out after {limit:g} s. The option timeout_ms allows longer.")
         except PithError as error:
             return End(str(error))
 

@@ -6,13 +6,6 @@ from typing import Any
 from pith.api import Tool, encode
 from pith.api.search import first_sentence
 
-_PRIMITIVES = {
-    "string": "string",
-    "number": "number",
-    "integer": "number",
-    "boolean": "boolean",
-    "null": "null",
-}
 _MAX_PARTS = 2000  # references can make a small schema expand without end
 
 
@@ -68,7 +61,11 @@ class _Writer:
                 return f"Record<string, {self.write(values, depth)}>"
             case {"type": "object"}:
                 return "{}" if schema is self._root else "object"
-        return _PRIMITIVES.get(str(schema.get("type")), "unknown")
+            case {"type": "string" | "number" | "boolean" | "null" as primitive}:
+                return str(primitive)
+            case {"type": "integer"}:
+                return "number"
+        return "unknown"
 
     def _joined(self, operator: str, schemas: list[Any], depth: int) -> str:
         return operator.join(dict.fromkeys(self.write(schema, depth) for schema in schemas)) or "unknown"
