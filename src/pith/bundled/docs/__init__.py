@@ -31,16 +31,14 @@ async def subcommand(agent: Agent, argv: list[str]) -> int:
     parser = argparse.ArgumentParser("pith docs", description="Index documents, and search them by meaning.")
     parser.set_defaults(query=[], path="", limit=5)
     actions = parser.add_subparsers(dest="action", required=True)
-    actions.add_parser("add", help="index files and folders, or what changed in them").add_argument(
-        "paths", nargs="+"
-    )
+    add = actions.add_parser("add", help="index files and folders, or what changed in them")
+    add.add_argument("paths", nargs="+")
     search = actions.add_parser("search", help="find the passages nearest to a question")
     search.add_argument("query", nargs="+")
     search.add_argument("-n", "--limit", type=int, default=5, help="how many passages")
     search.add_argument("--in", dest="path", default="", help="only in this file or folder")
-    actions.add_parser("delete", help="take files and folders out of the index").add_argument(
-        "paths", nargs="+"
-    )
+    delete = actions.add_parser("delete", help="take files and folders out of the index")
+    delete.add_argument("paths", nargs="+")
     actions.add_parser("status", help="show what is indexed")
     try:
         options = parser.parse_args(argv)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from pith.api.config import Config
+from pith.api.workspace import make_private_folder
 from pith.bundled.docs.settings import Settings
 
 Payload = dict[str, Any]
@@ -41,8 +42,7 @@ def open_index(config: Config, settings: Settings) -> Index:
         return RemoteIndex(settings.url, name)
     from pith.bundled.docs.embedded import EmbeddedIndex
 
-    for folder in (config.data_dir, os.path.join(config.data_dir, "docs")):
-        os.makedirs(folder, 0o700, exist_ok=True)
+    make_private_folder(folder := os.path.join(config.data_dir, "docs"))
     return EmbeddedIndex(os.path.join(folder, name))
 
 

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import asdict
 
 from pith.api import Agent, PithError, explain
-from pith.api.config import ancestors
-from pith.api.workspace import Mask, decode_text, list_files
+from pith.api.workspace import Mask, ancestors, decode_text, list_files
 from pith.bundled.docs import Action
 from pith.bundled.docs.index import Index, Payload, Point, Vector, digest_of, open_index
 from pith.bundled.docs.passages import split, without_markup
@@ -130,9 +129,8 @@ class Library:
             texts = [f"{passage.heading}\n{passage.text}" for passage in passages]
             vectors = []
             for start in range(0, len(passages), _STEP):
-                self._progress(
-                    f"{number}/{len(files)} {name}", (done + len(text) * start / len(passages)) / total
-                )
+                fraction = (done + len(text) * start / len(passages)) / total
+                self._progress(f"{number}/{len(files)} {name}", fraction)
                 vectors += await asyncio.to_thread(self._embed, texts[start : start + _STEP])
             payloads = [about | asdict(passage) | {"passages": len(passages)} for passage in passages]
             points += zip(vectors, payloads, strict=True)
@@ -158,9 +156,8 @@ class Library:
             with suppress(OSError, PithError):
                 _, digests[file] = await self._read(file)
         for score, hit in hits:
-            stale = (
-                "" if digests.get(hit["path"]) == hit["digest"] else ", changed or gone since it was added"
-            )
+            current = digests.get(hit["path"]) == hit["digest"]
+            stale = "" if current else ", changed or gone since it was added"
             place = f"{self._shown(hit['path'])}:{hit['start']}-{hit['end']}"
             shown.append(f"{place} (score {score:.2f}{stale}) {hit['heading']}".rstrip() + "\n" + hit["text"])
         return "\n\n".join(shown)

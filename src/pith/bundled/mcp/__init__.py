@@ -62,9 +62,9 @@ async def mcp(
     hub = hub_of(agent)
     if action:
         return await manage.act(agent, hub, action, hub.find(server))
-    return (
-        await manage.browse(agent, hub) if agent.ui.mode == "terminal" and hub.servers else manage.report(hub)
-    )
+    if agent.ui.mode == "terminal" and hub.servers:
+        return await manage.browse(agent, hub)
+    return manage.report(hub)
 
 
 @ext.subcommand("mcp")

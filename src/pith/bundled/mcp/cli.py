@@ -53,12 +53,10 @@ def _parser() -> _Parser:
     add.add_argument("--exposure", choices=EXPOSURES, help="default: codemode")
     add.add_argument("--description", metavar="TEXT", help="what it offers, for the model")
     command("remove", "remove a server, keeping its sign-in")
-    command("list", "connect to every enabled server; exit 1 if any fails").add_argument(
-        "--json", action="store_true"
-    )
-    command("login", "sign in through the browser").add_argument(
-        "--timeout", type=float, default=300, metavar="SECONDS"
-    )
+    listing = command("list", "connect to every enabled server; exit 1 if any fails")
+    listing.add_argument("--json", action="store_true")
+    login = command("login", "sign in through the browser")
+    login.add_argument("--timeout", type=float, default=300, metavar="SECONDS")
     command("logout", "delete a server's stored sign-in")
     return parser
 

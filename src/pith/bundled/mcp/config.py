@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from pith.api import Exposure, PithError, Record, replace
-from pith.api.config import Config, convert, read_json, unknown_keys
+from pith.api import Exposure, PithError, Record, closest, replace
+from pith.api.config import Config, convert, read_json, unknown_key, unknown_keys
 
+Json = dict[str, Any]
 Scope = Literal["global", "project", "session"]
 Written = Literal["codemode", "deferred", "direct", "hidden", "codemode-deferred"]
 
@@ -87,7 +88,7 @@ class Definition(Struct, frozen=True):
 
 
 class _File(Record, frozen=True):
-    mcp_servers: dict[str, Any] = {}
+    mcp_servers: Json = {}
     auto_enable_codemode: bool | None = None
 
 
@@ -100,14 +101,14 @@ class Configuration:
         self.errors: list[str] = []
         self.warnings: list[str] = []
 
-    def read(self, config: Config, for_session: dict[str, Any]) -> None:
+    def read(self, config: Config, for_session: Json) -> None:
         self._add_all(for_session, "session", "the client's MCP servers")
         self._read(file_of(config, "global"), "global")
         if config.trusted and config.project_dir != config.agent_dir:
             self._read(file_of(config, "project"), "project")
 
     def _read(self, path: str, scope: Scope) -> None:
-        raw = read_json(path, dict[str, Any]) or {}
+        raw = read_json(path, Json) or {}
         raw.pop("$schema", None)
         file = convert(raw, _File, path)
         self._warn_of_keys(raw, file, path, "")
@@ -115,7 +116,7 @@ class Configuration:
             self.auto_enable_codemode = file.auto_enable_codemode
         self._add_all(file.mcp_servers, scope, path)
 
-    def _add_all(self, entries: dict[str, Any], scope: Scope, path: str) -> None:
+    def _add_all(self, entries: Json, scope: Scope, path: str) -> None:
         for name, raw in entries.items():
             earlier = self.servers.get(namespace_of(name))
             if earlier and path in (earlier.source, earlier.override):
@@ -129,12 +130,8 @@ class Configuration:
                 self.errors.append(str(error))
 
     def _define(self, name: str, raw: Any, scope: Scope, path: str, earlier: Definition | None) -> Definition:
-        if (
-            scope == "project"
-            and earlier
-            and isinstance(raw, dict)
-            and not raw.keys() & {"command", "url", "type"}
-        ):
+        only_adjusts = isinstance(raw, dict) and not raw.keys() & {"command", "url", "type"}
+        if scope == "project" and earlier and only_adjusts:
             given = convert(raw, Entry, path, f"mcpServers.{name}")
             if others := raw.keys() - _OVERRIDABLE.keys():
                 raise PithError(
@@ -148,8 +145,6 @@ class Configuration:
 
     def _warn_of_keys(self, raw: Any, typed: Any, path: str, prefix: str) -> None:
         for where, key, known in unknown_keys(raw, typed, prefix):
-            from pith.api.config import closest, unknown_key
-
             self.warnings.append(unknown_key(path, where + key, closest(key, known)))
 
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from pith.api import VERSION, explain
 from pith.api.results import fit_text
-from pith.bundled.mcp.config import STATELESS
+from pith.bundled.mcp.config import STATELESS, Json
 from pith.bundled.mcp.errors import Rejected, ServerError
 from pith.bundled.mcp.listing import Listing, mended
 from pith.bundled.mcp.log import append_log
@@ -23,7 +23,6 @@ from pith.bundled.mcp.stdio import over_stdio
 if TYPE_CHECKING:
     from pith.bundled.mcp.server import Server
 
-Json = dict[str, Any]
 Progress = Callable[[float, float | None, str | None], None]
 
 _MAX_PAGES = 1000
@@ -67,9 +66,6 @@ class Connection:
             if self.process:
                 await self.process.close()
 
-    async def ask(self, request: Callable[[Client], Awaitable[BaseModel]]) -> Json:
-        return _as_json(await self._guarded(lambda _: request(self._client)))
-
     async def call_tool(self, name: str, arguments: Json, on_progress: Progress) -> Json:
         def send(deadline: asyncio.Timeout) -> Awaitable[BaseModel]:
             async def progress(progress: float, total: float | None, message: str | None) -> None:
@@ -79,34 +75,42 @@ class Connection:
 
             return self._client.call_tool(name, arguments, progress_callback=progress)
 
-        return _as_json(await self._guarded(send))
+        return await self._ask(send)
 
-    async def pages(
-        self, key: str, request: Callable[[Client, str | None], Awaitable[BaseModel]]
-    ) -> list[Json]:
-        items: list[Json] = []
-        cursors: list[str | None] = [None]
-        while len(cursors) <= _MAX_PAGES:
-            page = await self.ask(lambda client: request(client, cursors[-1]))
-            items += page[key]
+    async def page(self, kind: str, cursor: str | None) -> Json:
+        """`kind` is the key of the answer's list."""
+        method = {
+            "tools": self._client.list_tools,
+            "prompts": self._client.list_prompts,
+            "resources": self._client.list_resources,
+            "resourceTemplates": self._client.list_resource_templates,
+        }[kind]
+        return await self._ask(lambda _: method(cursor=cursor))
+
+    async def all_pages(self, kind: str) -> Json:
+        page, items = Json(), []
+        for _ in range(_MAX_PAGES):
+            page = await self.page(kind, page.get("nextCursor"))
+            items += page[kind]
             if not page.get("nextCursor"):
-                return items
-            cursors.append(page["nextCursor"])
-        raise ServerError(f"has more than {_MAX_PAGES} pages of {key}")
+                return {kind: items}
+        raise ServerError(f"has more than {_MAX_PAGES} pages of {kind}")
 
     async def listing(self) -> Listing:
         offers = self._client.server_capabilities
         found: Json = {"instructions": self._client.instructions or "", "resources": bool(offers.resources)}
         if offers.tools:
-            found["tools"] = await self.pages(
-                "tools", lambda client, cursor: client.list_tools(cursor=cursor)
-            )
+            found |= await self.all_pages("tools")
         if offers.prompts:
             with suppress(Rejected):  # its tools are of use all the same
-                found["prompts"] = await self.pages(
-                    "prompts", lambda client, at: client.list_prompts(cursor=at)
-                )
+                found |= await self.all_pages("prompts")
         return msgspec.convert(found, Listing)
+
+    async def read_resource(self, uri: str) -> Json:
+        return await self._ask(lambda _: self._client.read_resource(uri))
+
+    async def get_prompt(self, name: str, arguments: dict[str, str]) -> Json:
+        return await self._ask(lambda _: self._client.get_prompt(name, arguments))
 
     async def _hold(self, ready: asyncio.Future[None], stateless: bool) -> None:
         """The SDK's contexts must be entered and left by one task."""
@@ -165,10 +169,15 @@ class Connection:
         if isinstance(message, _LIST_CHANGES):
             self._server.relist(self)
         elif isinstance(message, types.LoggingMessageNotification):
-            note = message.params
-            append_log(
-                self._server.agent.config.agent_dir, self._server.name, note.level, note.logger, note.data
-            )
+            note, server = message.params, self._server
+            append_log(server.agent.config.agent_dir, server.name, note.level, note.logger, note.data)
+
+    async def _ask(self, request: Callable[[asyncio.Timeout], Awaitable[BaseModel]]) -> Json:
+        result: BaseModel = await self._guarded(request)
+        unwanted = {"meta", "result_type", "ttl_ms", "cache_scope"}
+        return result.model_dump(
+            mode="json", by_alias=True, exclude_unset=True, exclude_none=True, exclude=unwanted
+        )
 
     async def _guarded(self, work: Callable[[asyncio.Timeout], Awaitable[Any]]) -> Any:
         self.requests += 1
@@ -210,10 +219,3 @@ async def _mend_tools(message: Any, call_next: Callable[[Any], Awaitable[Json]])
     if message.method == "tools/list":
         result["tools"] = [mended(tool) for tool in result.get("tools", ())]
     return result
-
-
-def _as_json(result: BaseModel) -> Json:
-    unwanted = {"meta", "result_type", "ttl_ms", "cache_scope"}
-    return result.model_dump(
-        mode="json", by_alias=True, exclude_unset=True, exclude_none=True, exclude=unwanted
-    )

@@ -2,12 +2,9 @@
 
 import hashlib
 import os
-from typing import Any
 
 from pith.api.config import FileLock, read_json, update_json
-from pith.bundled.mcp.config import Definition
-
-Json = dict[str, Any]
+from pith.bundled.mcp.config import Definition, Json
 
 
 class Credentials:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from pith.api import Record, encode, replace
-from pith.bundled.mcp.config import Definition
+from pith.bundled.mcp.config import Definition, Json
 
 _VERSION = 1
 
@@ -19,9 +19,9 @@ class Hints(Record, frozen=True):
 
 class ListedTool(Record, frozen=True):
     name: str
-    input_schema: dict[str, Any]
+    input_schema: Json
     description: str = ""
-    output_schema: dict[str, Any] | None = None
+    output_schema: Json | None = None
     annotations: Hints = Hints()
 
 
@@ -43,20 +43,18 @@ class Listing(Record, frozen=True):
     instructions: str = ""
 
 
-def mended(tool: dict[str, Any]) -> dict[str, Any]:
+def mended(tool: Json) -> Json:
     """The parts of a tool that pith uses, in their proper shapes."""
 
-    def part(whole: dict[str, Any], key: str, kind: type) -> Any:
+    def part(whole: Json, key: str, kind: type) -> Any:
         return whole[key] if isinstance(whole.get(key), kind) else kind()
 
     schema, output = part(tool, "inputSchema", dict), part(tool, "outputSchema", dict)
     properties, required = part(schema, "properties", dict), part(schema, "required", list)
     # Generated schemas list parameters that have a default as required, though the server fills them in.
     required = [name for name in required if "default" not in part(properties, name, dict)]
-    rest = {key: value for key, value in schema.items() if value is not None and key != "required"}
-    schema = (
-        rest | {"type": "object", "properties": properties} | ({"required": required} if required else {})
-    )
+    schema = {key: value for key, value in schema.items() if value is not None and key != "required"}
+    schema |= {"type": "object", "properties": properties} | ({"required": required} if required else {})
     return {
         "name": tool.get("name"),
         "description": part(tool, "description", str),
@@ -76,14 +74,14 @@ class ListingCache:
         self._path = os.path.join(data_dir, "mcp", f"{definition.name[:100]}-{key:08x}.json")
 
     def load(self) -> Listing | None:
-        with suppress(OSError, ValueError), open(self._path, "rb") as file:
+        with suppress(OSError, ValueError), open(self._path, "rb", buffering=0) as file:
             return msgspec.json.decode(file.read(), type=Listing)
         return None
 
     def save(self, listing: Listing) -> None:
-        folder = os.path.dirname(self._path)
+        from pith.api.workspace import make_private_folder, replacing
+
         with suppress(OSError):
-            for path in (os.path.dirname(folder), folder):
-                os.makedirs(path, 0o700, exist_ok=True)
-            with open(self._path, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            make_private_folder(os.path.dirname(self._path))
+            with replacing(self._path) as file:
                 file.write(encode(listing))

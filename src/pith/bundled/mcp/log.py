@@ -13,10 +13,8 @@ def append_log(agent_dir: str, server: str, level: str, logger: str | None, data
     path = os.path.join(agent_dir, "mcp.log")
     text = data if isinstance(data, str) else encode(data).decode()
     time = datetime.now(UTC).isoformat(timespec="milliseconds")
-    line = printable(f"{time} [{server}] {level}{f' {logger}' if logger else ''}: {text}").replace(
-        "\n", "\\n"
-    )
+    line = printable(f"{time} [{server}] {level}{f' {logger}' if logger else ''}: {text}")
     with suppress(OSError), open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
-        file.write(line.encode() + b"\n")
+        file.write(line.replace("\n", "\\n").encode() + b"\n")
         if file.tell() > _MAX_BYTES:
             os.replace(path, path + ".1")

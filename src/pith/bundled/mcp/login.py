@@ -8,8 +8,8 @@ from mcp.client import oauth
 
 from pith.api import Agent, Cancelled, PithError
 from pith.api.providers import RedirectListener, fetch_json, open_browser
-from pith.bundled.mcp.config import is_secure
-from pith.bundled.mcp.credentials import Credentials, Json
+from pith.bundled.mcp.config import Json, is_secure
+from pith.bundled.mcp.credentials import Credentials
 from pith.bundled.mcp.server import Server
 from pith.bundled.mcp.tokens import configured_secret, with_tokens
 

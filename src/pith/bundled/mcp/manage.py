@@ -24,9 +24,8 @@ async def act(agent: Agent, hub: Hub, action: str, server: Server) -> Status | s
         had_any = bool(credentials.read())
         credentials.write(None)
         await server.disconnect()
-        return (
-            f'Signed out of MCP server "{server.name}".' if had_any else f'"{server.name}" was not signed in.'
-        )
+        name = f'"{server.name}"'
+        return f"Signed out of MCP server {name}." if had_any else f"{name} was not signed in."
     if action == "login":
         from pith.bundled.mcp.login import sign_in
 
@@ -37,9 +36,8 @@ async def act(agent: Agent, hub: Hub, action: str, server: Server) -> Status | s
     elif action in EXPOSURES:
         await _change(agent, hub, server, "exposure", action)
     else:
-        await _change(
-            agent, hub, server, "enabled", action.startswith("enable"), here=action.endswith("here")
-        )
+        switch, _, here = action.partition(" ")
+        await _change(agent, hub, server, "enabled", switch == "enable", bool(here))
     return status_of(server)
 
 
@@ -51,9 +49,8 @@ async def browse(agent: Agent, hub: Hub) -> Status | str:
     action = await _choose(agent, name, _actions(agent, server), status_of(server).details)
     if action == "exposure":
         current = server.definition.entry.exposure_of(None)
-        action = await _choose(
-            agent, "Exposure", [Choice(one, current=one == current) for one in EXPOSURES], []
-        )
+        exposures = [Choice(one, current=one == current) for one in EXPOSURES]
+        action = await _choose(agent, "Exposure", exposures, [])
     return await act(agent, hub, action, server)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from asyncio.subprocess import PIPE
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
@@ -18,14 +19,10 @@ _WATCH_SECONDS = 0.5
 
 async def start_process(entry: Entry, session_dir: str, env: dict[str, str]) -> "ServerProcess":
     """Servers run on this machine and outside any sandbox: the user chose them, not the model."""
-    argv = [
-        os.path.expanduser(word) if word.startswith("~/") else word for word in [entry.command, *entry.args]
-    ]
+    words, workspace = [entry.command, *entry.args], LocalWorkspace(session_dir)
+    argv = [os.path.expanduser(word) if word.startswith("~/") else word for word in words]
     try:
-        workspace = LocalWorkspace(session_dir)
-        return ServerProcess(
-            await workspace.start(argv, cwd=entry.cwd, env=env, stderr=asyncio.subprocess.PIPE)
-        )
+        return ServerProcess(await workspace.start(argv, cwd=entry.cwd, env=env, stderr=PIPE))
     except FileNotFoundError:
         hint = ' Its arguments go in "args".' if " " in entry.command else ""
         raise ServerError(f"cannot start: the command {entry.command} was not found.{hint}") from None

@@ -25,12 +25,9 @@ def _command(server: Server, prompt: ListedPrompt, name: str) -> Command:
         arguments = _arguments(prompt, line)
         if missing := [one.name for one in prompt.arguments if one.required and one.name not in arguments]:
             raise PithError(f"/{name}: {missing[0]} is missing. Usage: /{name} {hint}")
-        result = await server.use(
-            lambda link: link.ask(lambda client: client.get_prompt(prompt.name, arguments))
-        )
-        return Prompt(
-            "\n\n".join(describe(server.name, message["content"]) for message in result["messages"])
-        )
+        result = await server.use(lambda connection: connection.get_prompt(prompt.name, arguments))
+        texts = [describe(server.name, message["content"]) for message in result["messages"]]
+        return Prompt("\n\n".join(texts))
 
     return Command(expand, name, prompt.description.partition("\n")[0], hint=hint, raw=True, source="prompt")
 
@@ -44,12 +41,13 @@ def _arguments(prompt: ListedPrompt, line: str) -> dict[str, str]:
     except ValueError:  # an apostrophe
         words = line.split()
     names = [argument.name for argument in prompt.arguments]
-    named = {
-        key: value
-        for key, equals, value in (word.partition("=") for word in words)
-        if equals and key in names
-    }
-    loose = [word for word in words if not ("=" in word and word.partition("=")[0] in named)]
+    named, loose = {}, []
+    for word in words:
+        key, equals, value = word.partition("=")
+        if equals and key in names:
+            named[key] = value
+        else:
+            loose.append(word)
     open_names = [name for name in names if name not in named]
     if loose and not open_names:
         raise PithError(f"The prompt {prompt.name} has no argument for `{' '.join(loose)}`")

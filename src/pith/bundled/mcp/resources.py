@@ -6,13 +6,11 @@ import asyncio
 from typing import TYPE_CHECKING, Any
 
 from pith.api import Agent, Exposure, PithError, Tool, ToolCall, ToolError, ToolResult, function_tool
-from pith.bundled.mcp.config import namespace_of
+from pith.bundled.mcp.config import Json, namespace_of
 from pith.bundled.mcp.results import present
 
 if TYPE_CHECKING:
     from pith.bundled.mcp.server import Server
-
-Json = dict[str, Any]
 
 
 def resource_tools(offering: list[Server], exposure: Exposure) -> list[Tool]:
@@ -20,9 +18,8 @@ def resource_tools(offering: list[Server], exposure: Exposure) -> list[Tool]:
         for server in offering:
             if namespace_of(name.removeprefix("mcp__")) == server.namespace:
                 return server
-        raise ToolError(
-            f'No server "{name}" offers resources. These do: {", ".join(s.name for s in offering)}'
-        )
+        names = ", ".join(server.name for server in offering)
+        raise ToolError(f'No server "{name}" offers resources. These do: {names}')
 
     async def listed(
         agent: Agent, call: ToolCall, key: str, name: str | None, cursor: str | None
@@ -48,9 +45,7 @@ def resource_tools(offering: list[Server], exposure: Exposure) -> list[Tool]:
     async def read_mcp_resource(agent: Agent, call: ToolCall, server: str, uri: str) -> ToolResult:
         """Read an MCP server's resource."""
         found = find(server)
-        result = await found.use(
-            lambda link: link.ask(lambda client: client.read_resource(uri)), repeatable=True
-        )
+        result = await found.use(lambda connection: connection.read_resource(uri), repeatable=True)
         blocks = [{"type": "resource", "resource": item} for item in result["contents"]]
         data = {"server": found.name, "uri": uri, "contents": result["contents"]}
         return ToolResult(await present(agent, call, found.name, blocks), structured_content=data)
@@ -74,21 +69,14 @@ async def _list_all(servers: list[Server], key: str) -> Json:
 
 
 async def _list(server: Server, key: str, cursor: str | None, *, whole: bool) -> Json:
-    def request(client: Any, cursor: str | None) -> Any:
-        return (client.list_resources if key == "resources" else client.list_resource_templates)(
-            cursor=cursor
-        )
-
     if not server.listing:
         await server.load()
     if not (server.listing and server.listing.resources):
         return {key: []}
-    if whole:
-        page = {key: await server.use(lambda link: link.pages(key, request), repeatable=True)}
-    else:
-        page = await server.use(
-            lambda link: link.ask(lambda client: request(client, cursor)), repeatable=True
-        )
+    page = await server.use(
+        lambda connection: connection.all_pages(key) if whole else connection.page(key, cursor),
+        repeatable=True,
+    )
     items = [
         {"server": server.name}
         | {field: value for field, value in item.items() if field not in ("icons", "_meta")}

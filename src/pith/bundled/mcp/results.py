@@ -1,12 +1,10 @@
 """MCP content blocks, as the model gets them."""
 
 import binascii
-from typing import Any
 
 from pith.api import Agent, Content, Text, ToolCall, encode
 from pith.api.results import fit_text, keep, show_image
-
-Json = dict[str, Any]
+from pith.bundled.mcp.config import Json
 
 _TEXT_CHARS = 20 * 1024
 _MAX_IMAGES = 20
@@ -27,9 +25,8 @@ async def present(
     agent: Agent, call: ToolCall, server: str, blocks: list[Json], structured: object = None
 ) -> list[Content]:
     if not blocks:
-        blocks = [
-            {"type": "text", "text": "(no output)" if structured is None else encode(structured).decode()}
-        ]
+        text = "(no output)" if structured is None else encode(structured).decode()
+        blocks = [{"text": text}]
     if call.parent_id:  # A program made the call, and takes the structured result: nothing need be saved.
         return [Text("\n".join(describe(server, block) for block in blocks))]
     texts: list[str] = []

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from mcp.client import oauth
 
-from pith.bundled.mcp.credentials import Credentials, Json
+from pith.bundled.mcp.config import Json
+from pith.bundled.mcp.credentials import Credentials
 
 if TYPE_CHECKING:
     from pith.bundled.mcp.server import Server

@@ -5,18 +5,20 @@ from __future__ import annotations
 import binascii
 from collections.abc import Container
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pith.api import Agent, Text, Tool, ToolCall, ToolResult
 from pith.bundled.mcp.errors import ServerError
 from pith.bundled.mcp.results import present
 
 if TYPE_CHECKING:
+    from pith.bundled.mcp.config import Json
     from pith.bundled.mcp.connection import Connection
     from pith.bundled.mcp.listing import ListedTool
     from pith.bundled.mcp.server import Server
 
 _MAX_NAME = 64  # the shortest limit among model APIs
+_NOT_REPEATED = "The call may have taken effect, and was not repeated. The next one reconnects."
 
 
 def qualified_names(namespace: str, names: list[str], taken: Container[str] = ()) -> list[str]:
@@ -40,20 +42,17 @@ def server_tools(server: Server, taken: Container[str]) -> list[Tool]:
 def _tool(server: Server, listed: ListedTool, name: str) -> Tool:
     async def run(agent: Agent, call: ToolCall) -> ToolResult:
         def report(done: float, total: float | None, message: str | None) -> None:
-            call.report(
-                ToolResult([Text(f"{done:g}{f'/{total:g}' if total else ''} {message or ''}".strip())])
-            )
+            count = f"{done:g}/{total:g}" if total else f"{done:g}"
+            call.report(ToolResult([Text(f"{count} {message or ''}".strip())]))
 
-        async def send(connection: Connection) -> dict[str, Any]:
+        async def send(connection: Connection) -> Json:
             if name not in agent.tools.all:  # connecting has just checked the cached list
                 raise ServerError(f"no longer has the tool {listed.name}", fatal=False)
             try:
                 return await connection.call_tool(listed.name, call.arguments, report)
             except ServerError as error:
                 if type(error) is ServerError and error.fatal:
-                    error.add_note(
-                        "The call may have taken effect, and was not repeated. The next one reconnects."
-                    )
+                    error.add_note(_NOT_REPEATED)
                 raise
 
         result = await server.use(send)
