@@ -111,6 +111,16 @@ def test_credentials_are_hidden(home, shell):
     assert visible.split() == ["plain", "a", "skill", "too"]
 
 
+def test_settings_widen_and_narrow_the_policy(home, shell):
+    home.write(".env", "password")
+    home.write(home.path / ".npmrc", "mirror")
+    wider = {"writable": ["~/new/cache"], "visible": ["~/.npmrc"], "keepEnv": ["MY_TOKEN"]}
+    home.settings(pith={"sandbox": {**wider, "hidden": [".env"]}})
+    _, refused = shell("echo $MY_TOKEN $(cat ~/.npmrc) > ~/new/cache/f", "cat .env", env={"MY_TOKEN": "kept"})
+    assert (home.path / "new/cache/f").read_text() == "kept mirror\n"
+    assert ".env is hidden" in refused
+
+
 def test_hidden_folders_in_the_project_cannot_be_renamed_into_view(home, shell):
     home.write(home.path / ".config" / "gcloud" / "adc.json", "the-key")
     assert "the-key" not in shell("mv .config other", "grep -r the-ke. .", cwd=home.path)[1]

@@ -1,5 +1,6 @@
 """--sandbox: commands and the file tools can change only the project, and reach no credentials or network."""
 
+import os
 import re
 
 from pith.api import Agent, Extension, Proceed, Text, ToolCall, ToolResult, replace, text_of
@@ -75,7 +76,7 @@ def _reasons(sandbox: Confined, output: str) -> list[str]:
             "The user can allow it with the setting pith.sandbox.network."
         )
     if re.search(_NO_READING, output):
-        paths = sandbox.layout.policy().paths
-        hidden = [path for path, access in paths.items() if access == "none" and path in output]
-        reasons += [f"{path} is hidden, as it may hold credentials." for path in hidden]
+        for path, access in sandbox.layout.policy().paths.items():
+            if access == "none" and path.removeprefix(os.path.realpath(sandbox.cwd) + "/") in output:
+                reasons.append(f"{path} is hidden, as it may hold credentials.")
     return reasons

@@ -20,6 +20,9 @@ class Layout:
         self._resolved: dict[str, str] = {}
         self._repositories: dict[str, list[str]] = {}
         self._placeholders: set[str] = set()
+        for folder in settings.writable:  # A command could not make one, as its parent is read-only.
+            with suppress(OSError):
+                os.makedirs(self._real(folder))
 
     def policy(self) -> Policy:
         """Made afresh each time, as folders are added and repositories appear."""
