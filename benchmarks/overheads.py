@@ -78,7 +78,7 @@ def restart(stage: Stage) -> dict[str, float]:
 
     stage.project = samples.repository(stage.shared, stage.size(50_000))
     notes = stage.project / "notes"
-    prompt_ms(call("bash", command="true"), enabled=True)  # takes the first snapshot
+    prompt_ms(call("bash", command="exit"), enabled=True)  # takes the first snapshot
     added = {}
     for figure, first in _FIRST_CALLS.items():
         added[figure] = median(

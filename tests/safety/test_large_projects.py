@@ -45,7 +45,7 @@ def test_a_store_that_left_files_to_git_takes_them_in(home, git):
         home.write(name, name)
     git("init", "-q")
     git("add", ".")
-    home.model.script(bash("true"), "done")
+    home.model.script(bash("exit"), "done")
     home.run("-p", "go")
     (database,) = (home.agent_dir / "pith" / "undo").glob("*.db")
     with closing(sqlite3.connect(database)) as db:

@@ -107,7 +107,7 @@ def test_the_conversation_goes_back_and_forth_too(home):
 def test_the_users_changes_survive(home):
     for name in ("before", "thinking", "deleted", "after", "shared"):
         home.write(name, "old")
-    prompt(home, bash("true"))
+    prompt(home, bash("exit"))
     home.write("before", "mine")
 
     def meddle():
@@ -328,6 +328,14 @@ def test_it_can_be_turned_off(home):
     home.settings(pith={"undo": {"enabled": False}})
     prompt(home, bash("touch f"))
     assert not (home.agent_dir / "pith" / "undo").exists()
+    assert "while undo was off" in command(home, "/undo")
+
+
+def test_the_files_beside_a_session_file_are_covered(home):
+    home.write("src/f", "old")
+    home.model.script(bash("rm src/f"), "done")
+    home.run("--session", "src/session.jsonl", "-p", "go", "/undo")
+    assert sorted(os.listdir(home.project / "src")) == ["f", "session.jsonl"]
 
 
 async def test_without_change_notices_file_times_tell_who_did_what(home, monkeypatch):
@@ -342,7 +350,7 @@ async def test_without_change_notices_file_times_tell_who_did_what(home, monkeyp
 
     before = picture(home.project)
     write = call("write", path="agent", content="written")
-    home.model.script(bash("true"), write, as_user(meddle, bash("date >> agent; mv folder moved")), "done")
+    home.model.script(bash("exit"), write, as_user(meddle, bash("date >> agent; mv folder moved")), "done")
     async with home.model.start(cwd=str(home.project)) as agent:
         await agent.prompt("go")
         await agent.prompt("/undo")

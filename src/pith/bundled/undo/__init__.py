@@ -51,13 +51,13 @@ def recorder_of(agent: Agent) -> "Recorder":
     return slot.recorder
 
 
-def _enabled(agent: Agent) -> bool:
+def enabled(agent: Agent) -> bool:
     return agent.config.section("undo", Settings).enabled
 
 
 @ext.around(Run)
 async def _cover_run(agent: Agent, run: Run, proceed: Proceed[Run, None]) -> None:
-    if agent.parent or not _enabled(agent):
+    if agent.parent or not enabled(agent):
         return await proceed(run)
 
     def get_ready() -> None:
@@ -76,7 +76,7 @@ async def _cover_run(agent: Agent, run: Run, proceed: Proceed[Run, None]) -> Non
 @ext.around(ToolCall, order=110)
 async def _cover_call(agent: Agent, call: ToolCall, proceed: Proceed[ToolCall, ToolResult]) -> ToolResult:
     tool = agent.tools.all.get(call.name)
-    if not tool or tool.effect == "read" or tool.delegates or not _enabled(agent):
+    if not tool or tool.effect == "read" or tool.delegates or not enabled(agent):
         return await proceed(call)
     async with recorder_of(agent).covering(call):
         return await proceed(call)

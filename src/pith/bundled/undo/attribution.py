@@ -8,7 +8,8 @@ from pith.bundled.undo.versions import ABSENT, UNKNOWN, Change, digest_of, is_fo
 
 _COARSEST_CLOCK_SECONDS = 2
 _LOOKING = (
-    r"\s*((cd|pwd|ls|cat|head|tail|wc|echo|grep|rg|find|git (status|log|show|diff))(\s.*)?"
+    r"\s*((cd|pwd|ls|cat|head|tail|nl|cut|tr|wc|diff|stat|du|which|echo|true|grep|rg|find"
+    r"|git (status|log|show|diff|blame|ls-files))(\s.*)?"
     r"|sed -n '?[\d,]+p'?( +[\w./][\w./-]*)*\s*)?"
 )
 _WAYS_TO_WRITE = r"[>$`(){}\\]|\s['\"]*-['\"]*(-pre|-host|-out|-ext|delete|exec|ok|fp|fls)"

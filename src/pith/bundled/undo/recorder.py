@@ -27,12 +27,11 @@ class Recorder:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
         config = agent.config
-        self.project = os.path.realpath(os.fsencode(config.cwd))
+        self.project = _real(config.cwd)
         self._directory = os.path.join(config.data_dir, "undo")
-        session = agent.session.path
-        own = [config.agent_dir, config.data_dir, session and os.path.dirname(session), session]
-        excluded = [os.path.realpath(os.fsencode(path)) for path in own if path]
-        self.snapshots = Snapshots(self.project, self._directory, excluded)
+        own = config.agent_dir, config.data_dir, agent.store.directory(config.cwd)
+        self._excluded = set(map(_real, own))
+        self.snapshots = Snapshots(self.project, self._directory, self._excluded)
         self.copies = Copies(self.project, self._directory)  # for single files, which wait for no snapshot
         self._turn = asyncio.Lock()  # keeps scans, and so their entries, in order
         self._chores: set[asyncio.Task[None]] = set()
@@ -48,7 +47,7 @@ class Recorder:
     def covers(self, path: bytes) -> bool:
         """Whether a path lies in the project or in an added folder."""
         target = os.path.normpath(os.path.join(self.project, path))
-        roots = [self.project, *(os.path.realpath(os.fsencode(extra)) for extra in self._agent.extra_dirs)]
+        roots = [self.project, *map(_real, self._agent.extra_dirs)]
         return any(os.path.commonpath([root, target]) == root for root in roots)
 
     def new_prompt(self) -> None:
@@ -90,7 +89,7 @@ class Recorder:
 
     @asynccontextmanager
     async def _covering_file(self, target: str) -> AsyncIterator[None]:
-        real = os.path.realpath(os.fsencode(target))
+        real = _real(target)
         paths = [os.path.relpath(real, self.project)]
         if not self.covers(real):
             yield
@@ -175,6 +174,8 @@ class Recorder:
             self._unmark()
 
     async def _scan(self, *, report: bool) -> list[Change]:
+        if self._agent.session.path:
+            self._excluded.add(_real(self._agent.session.path))
         written, self._written = self._written, {}
         self._failure = "a snapshot was interrupted"
         status = partial(self._agent.ui.set_status, "undo")
@@ -229,3 +230,7 @@ class Recorder:
         group.add(task)
         task.add_done_callback(group.discard)
         return task
+
+
+def _real(path: str) -> bytes:
+    return os.path.realpath(os.fsencode(path))

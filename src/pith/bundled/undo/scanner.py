@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterator
 
 from msgspec import msgpack
 
@@ -19,10 +19,13 @@ class Scanner:
     """After an error, start a new one."""
 
     def __init__(
-        self, project: bytes, store: Store, excluded: Iterable[bytes], stop: threading.Event
+        self, project: bytes, store: Store, excluded: Container[bytes], stop: threading.Event
     ) -> None:
         self._project, self._store, self._stop = project, store, stop
-        self._listings = store.listings()  # packed: some 70 bytes a file
+        self._listings: dict[bytes, bytes] = {}  # packed: some 90 bytes a file
+        for folder, listing in store.listings():
+            self._check_stop()
+            self._listings[folder] = listing
         if store.has_loan():
             store.keep(self._left_to_git(), current=True)
             store.end_loan()

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections.abc import Container
 
 from pith.api import PithError
 from pith.bundled.undo.copies import Copies
@@ -14,7 +15,7 @@ _SLOW_SECONDS = 0.025
 
 
 class Snapshots(Copies):
-    def __init__(self, project: bytes, directory: str, excluded: list[bytes]) -> None:
+    def __init__(self, project: bytes, directory: str, excluded: Container[bytes]) -> None:
         super().__init__(project, directory)
         self.stop = threading.Event()
         self.slow = False  # whether a scan costs too much to make every command wait for one

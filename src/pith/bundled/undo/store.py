@@ -85,8 +85,8 @@ class Store:
         if self._added > MAX_HISTORY_BYTES // 8:
             self.prune()
 
-    def listings(self) -> dict[bytes, bytes]:
-        return dict(self._db.execute("SELECT path, listing FROM folders"))
+    def listings(self) -> Iterator[tuple[bytes, bytes]]:
+        return self._db.execute("SELECT path, listing FROM folders")
 
     def has_listings(self) -> bool:
         return self._db.execute("SELECT 1 FROM folders").fetchone() is not None

@@ -4,7 +4,7 @@ import os
 import stat
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from itertools import islice
 from operator import attrgetter
@@ -65,10 +65,10 @@ class Survey:
         self,
         project: bytes,
         listings: dict[bytes, bytes],
-        excluded: Iterable[bytes],
+        excluded: Container[bytes],
         check_stop: Callable[[], None],
     ) -> None:
-        self._project, self._listings, self._excluded = project, listings, set(excluded)
+        self._project, self._listings, self._excluded = project, listings, excluded
         self._check_stop = check_stop
         self.watcher = Watcher()
         self.rules: dict[bytes, Rules] = {}  # for each folder that has been listed

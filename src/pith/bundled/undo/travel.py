@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from pith.api import Agent, Cancelled, Choice, Navigate, PithError, Proceed, ToolResultMessage, text_of
 from pith.api.session import Entry, MessageEntry, Session
 from pith.api.workspace import Mask
-from pith.bundled.undo import OnConflict, history, recorder_of
+from pith.bundled.undo import OnConflict, enabled, history, recorder_of
 from pith.bundled.undo.history import FORMAT, REDONE, UNDONE, Changes, Step, backwards, recorded, shown
 from pith.bundled.undo.report import Diff, Report, listed, names, unified
 from pith.bundled.undo.restore import Plan, carry_out, make_plan
@@ -92,7 +92,8 @@ def _uncovered(agent: Agent, entries: Sequence[Entry]) -> list[str]:
     tools = agent.tools.all
     changes = recorded(entries)
     notes = changes.uncovered
-    if not (changes.steps or notes) and any(r.tool_name == "edit" and not r.is_error for r in results):
+    edited = any(r.tool_name == "edit" and not r.is_error for r in results)
+    if not (changes.steps or notes) and (edited or not enabled(agent)):
         notes.append(_NOTHING_RECORDED)
     if any(r.tool_name not in tools or tools[r.tool_name].effect == "execute" for r in results):
         notes.append(_BEYOND_REACH)
