@@ -1,17 +1,7 @@
 """Anthropic's Messages API."""
 
 from pith.llm.codecs import claude
-from pith.llm.codecs.base import (
-    Decoder,
-    Encoder,
-    Json,
-    Request,
-    billed,
-    cache_control,
-    choose,
-    failure,
-    present,
-)
+from pith.llm.codecs.base import Decoder, Json, Request, billed, cache_control, choose, failure, present
 from pith.llm.draft import Draft, Part
 from pith.llm.handoff import Turn
 from pith.llm.model import CacheRetention
@@ -22,7 +12,7 @@ _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_cr
 _DELTA_FIELDS = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
 
 
-class RequestEncoder(Encoder):
+class RequestEncoder(claude.ClaudeEncoder):
     def url(self, base: str, request: Request) -> str:
         return f"{base.removesuffix('/v1')}/v1/messages"
 
@@ -30,7 +20,7 @@ class RequestEncoder(Encoder):
         return {"x-api-key": key}
 
     def headers(self, request: Request) -> dict[str, str]:
-        betas = claude.thinking(self, request)[1]
+        betas = self.thinking(request)[1]
         if request.tools and not self.compat.supports_eager_tool_input_streaming:
             betas.append("fine-grained-tool-streaming-2025-05-14")
         if self.adds_tools_in_place():
@@ -52,9 +42,9 @@ class RequestEncoder(Encoder):
     def settings(self, request: Request) -> Json:
         marker = self._marker(request.cache)
         body: Json = {"model": request.model_id, "stream": True, "max_tokens": request.max_tokens}
-        body |= present(temperature=claude.temperature(self, request))
+        body |= present(temperature=self.temperature(request))
         if self.model.reasoning:
-            body |= claude.thinking(self, request)[0] or {"thinking": {"type": "disabled"}}
+            body |= self.thinking(request)[0] or {"thinking": {"type": "disabled"}}
         if request.tools:
             last = request.tools[-1] | (marker if self.compat.supports_cache_control_on_tools else {})
             body["tools"] = [*request.tools[:-1], last]
@@ -63,7 +53,6 @@ class RequestEncoder(Encoder):
         return body
 
     def turn(self, turn: Turn, cache: CacheRetention) -> list[Json]:
-        reply = [wire for block in claude.reply_blocks(turn) if (wire := self._block(block))]
         answer = [*map(_result, turn.results), *map(_content, claude.after_results(turn))]
         if answer:
             answer[-1] |= self._marker(cache)
@@ -71,10 +60,9 @@ class RequestEncoder(Encoder):
             {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": self.tool(tool)}}
             for tool in turn.new_tools
         ]
-        sides = {"assistant": reply, "user": answer, "system": answer and additions}
-        return [{"role": role, "content": content} for role, content in sides.items() if content]
+        return self.messages(turn, user=answer, system=answer and additions)
 
-    def _block(self, block: Block) -> Json | None:
+    def block(self, block: Block) -> Json | None:
         if isinstance(block, Text):
             return _content(block)
         if isinstance(block, ToolUse):
@@ -141,8 +129,8 @@ class ReplyDecoder(Decoder):
             case "error" | None if event.get("error"):
                 raise failure(event)
 
-    def cut_short(self) -> bool:
-        return claude.cut_short(self.draft, self._explanation)
+    def cut_short(self, reason: str) -> bool:
+        return claude.cut_short(self.draft, reason, self._explanation)
 
     def _start(self, index: int, block: Json) -> None:
         draft = self.draft

@@ -36,6 +36,10 @@ class Request(Struct, frozen=True):
     options: Options
     auth: Auth
 
+    @property
+    def cache_key(self) -> str | None:
+        return None if self.cache == "none" else self.options.session_id or None
+
     def budget(self, defaults: dict[str, int] = _BUDGETS) -> int:
         """Tokens to think with. The levels above "high" share its budget."""
         level = self.thinking if self.thinking in defaults else "high"
@@ -104,14 +108,13 @@ class Encoder(ABC):
 
     def affinity(self, request: Request, *names: str, default: bool = False) -> dict[str, str]:
         """Headers that steer a session's requests to the machine that has its cache."""
-        wanted = choose(self.compat.send_session_affinity_headers, default)
-        if not (wanted and request.options.session_id) or request.cache == "none":
+        if not (request.cache_key and choose(self.compat.send_session_affinity_headers, default)):
             return {}
         if self.compat.session_affinity_format == "openrouter":
             names = ("x-session-id",)
         elif self.compat.session_affinity_format == "openai-nosession":
             names = tuple(name for name in names if not name.startswith("session"))
-        return dict.fromkeys(names, request.options.session_id)
+        return dict.fromkeys(names, request.cache_key)
 
     def sampling(self, request: Request) -> Json:
         """The extra fields that OpenAI-compatible servers take."""
@@ -140,8 +143,11 @@ class Decoder(ABC):
     def event(self, event: Json) -> None: ...
 
     @abstractmethod
-    def cut_short(self) -> bool:
+    def cut_short(self, reason: str) -> bool:
         """At the stream's end: whether the output limit stopped the reply. Raises if it failed."""
+
+    def may_omit_reason(self) -> bool:
+        return False
 
     def sentinel(self) -> None:  # noqa: B027
         """`[DONE]` has come, which gateways add to any API."""
@@ -151,7 +157,10 @@ class Decoder(ABC):
 
     def close(self) -> Iterator[StreamEvent]:
         yield from self._read(self.framing.close())
-        self.draft.finish(self.cut_short())
+        reason = self.draft.raw_stop_reason
+        if reason is None and not self.may_omit_reason():
+            raise ProviderError("transient", "The stream ended before the reply did")
+        self.draft.finish(self.cut_short(reason or ""))
         yield from self.draft.events
 
     def _read(self, payloads: Iterable[bytes]) -> Iterator[StreamEvent]:
@@ -190,8 +199,11 @@ def failure(details: Any) -> ProviderError:
     return from_event(details)
 
 
-def unfinished() -> ProviderError:
-    return ProviderError("transient", "The stream ended before the reply did")
+def stopped(reason: str, explanation: object = None, *, passing: bool = False) -> ProviderError:
+    why = " ".join(str(explanation or "")[:300].split())
+    return ProviderError(
+        "transient" if passing else "invalid", f"The reply was stopped ({reason}) {why}".strip()
+    )
 
 
 def choose(setting: bool | None, default: bool) -> bool:
@@ -211,9 +223,8 @@ def cache_control(cache: CacheRetention, long_allowed: bool) -> Json:
     """The field to merge into a block that ends a cached prefix, in Anthropic's convention."""
     if cache == "none":
         return {}
-    return {
-        "cache_control": present(type="ephemeral", ttl="1h" if cache == "long" and long_allowed else None)
-    }
+    ttl = "1h" if cache == "long" and long_allowed else None
+    return {"cache_control": present(type="ephemeral", ttl=ttl)}
 
 
 def billed(usage: Json) -> float | None:

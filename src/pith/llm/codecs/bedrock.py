@@ -4,11 +4,11 @@ from base64 import b64decode, b64encode
 from urllib.parse import quote
 
 from pith.llm.codecs import claude
-from pith.llm.codecs.base import Decoder, Encoder, Json, Request, choose, failure, present
+from pith.llm.codecs.base import Decoder, Json, Request, choose, failure, present
 from pith.llm.codecs.frames import Frames
 from pith.llm.draft import Draft, Part
 from pith.llm.handoff import Turn
-from pith.llm.model import CacheRetention, Compat, Model
+from pith.llm.model import CacheRetention
 from pith.types.messages import Block, Content, Text, ToolResultMessage, ToolSpec, ToolUse
 
 _COUNTS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
@@ -16,11 +16,7 @@ _COUNTS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInp
 _STAND_IN = ToolSpec("unavailable", "No tools are available now. Do not call this.", {})
 
 
-class RequestEncoder(Encoder):
-    def __init__(self, model: Model, compat: Compat, chatgpt: bool) -> None:
-        super().__init__(model, compat, chatgpt)
-        self._claude = claude.version(model)
-
+class RequestEncoder(claude.ClaudeEncoder):
     def url(self, base: str, request: Request) -> str:
         return f"{base}/model/{quote(request.model_id, safe='')}/converse-stream"
 
@@ -29,7 +25,7 @@ class RequestEncoder(Encoder):
         return {"toolSpec": present(name=tool.name, description=tool.description or None, inputSchema=schema)}
 
     def settings(self, request: Request) -> Json:
-        temperature = claude.temperature(self, request)
+        temperature = self.temperature(request)
         body: Json = {"inferenceConfig": present(maxTokens=request.max_tokens, temperature=temperature)}
         if fields := self._thinking(request):
             body["additionalModelRequestFields"] = fields
@@ -40,21 +36,19 @@ class RequestEncoder(Encoder):
         return body
 
     def turn(self, turn: Turn, cache: CacheRetention) -> list[Json]:
-        reply = [wire for block in claude.reply_blocks(turn) if (wire := self._block(block))]
         answer = [*map(_result, turn.results), *map(_content, claude.after_results(turn))]
-        sides = {"assistant": reply, "user": answer and answer + self._cache_point(cache)}
-        return [{"role": role, "content": content} for role, content in sides.items() if content]
+        return self.messages(turn, user=answer and answer + self._cache_point(cache))
 
     def _thinking(self, request: Request) -> Json:
-        if self._claude:
-            fields, betas = claude.thinking(self, request)
+        if self.version:
+            fields, betas = self.thinking(request)
             return fields | present(anthropic_beta=betas or None)
         effort = self.effort(request.thinking)
         if request.thinking != "off" and "gpt-oss" in self.model.id:
             return {"reasoning_effort": "low" if effort == "minimal" else effort}
         return {}
 
-    def _block(self, block: Block) -> Json | None:
+    def block(self, block: Block) -> Json | None:
         if isinstance(block, Text):
             return _content(block)
         if isinstance(block, ToolUse):
@@ -64,16 +58,15 @@ class RequestEncoder(Encoder):
             return None
         if block.redacted:
             return {"reasoningContent": {"redactedContent": signature}} if signature else None
-        if not (signature if self._claude else block.thinking.strip()):
+        if not (signature if self.version else block.thinking.strip()):
             return None
-        thought = present(text=block.thinking, signature=signature if self._claude else None)
+        thought = present(text=block.thinking, signature=signature if self.version else None)
         return {"reasoningContent": {"reasoningText": thought}}
 
     def _cache_point(self, cache: CacheRetention) -> list[Json]:
-        generation = self._claude or (0, 0)
-        if cache == "none" or generation < ((3, 5) if "haiku" in self.model.id else (3, 7)):
+        if cache == "none" or self.version < ((3, 5) if "haiku" in self.model.id else (3, 7)):
             return []
-        long = cache == "long" and choose(self.compat.supports_long_cache_retention, generation >= (4, 5))
+        long = cache == "long" and choose(self.compat.supports_long_cache_retention, self.version >= (4, 5))
         return [{"cachePoint": present(type="default", ttl="1h" if long else None)}]
 
 
@@ -113,8 +106,8 @@ class ReplyDecoder(Decoder):
                 hourly = sum(write["inputTokens"] for write in writes if write["ttl"] == "1h")
                 draft.count(*(usage.get(name) or 0 for name in _COUNTS), cache_write_1h=hourly or None)
 
-    def cut_short(self) -> bool:
-        return claude.cut_short(self.draft)
+    def cut_short(self, reason: str) -> bool:
+        return claude.cut_short(self.draft, reason)
 
     def _delta(self, index: int, delta: Json) -> None:
         draft, part = self.draft, self._parts.get(index)

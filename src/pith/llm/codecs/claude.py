@@ -1,11 +1,12 @@
 """The rules of Claude, which hold on Anthropic's API and on Bedrock alike."""
 
 import re
+from abc import abstractmethod
+from functools import cached_property
 
-from pith.llm.codecs.base import ANSWER_TOKENS, Encoder, Json, Request, choose, unfinished
+from pith.llm.codecs.base import ANSWER_TOKENS, Encoder, Json, Request, choose, stopped
 from pith.llm.draft import Draft
 from pith.llm.handoff import Turn
-from pith.llm.model import Model
 from pith.types.errors import ProviderError
 from pith.types.messages import Block, Content, Image, Text, Thinking, ToolResultMessage
 
@@ -13,49 +14,51 @@ _LEAST_BUDGET = 1024
 _COMBINERS = ("allOf", "anyOf", "oneOf")
 
 
-def version(model: Model) -> tuple[int, int] | None:
-    """A Claude model's version. The name is tried too, since a Bedrock profile's id is opaque."""
-    pattern = r"claude[- ](?:[a-z]+[- ])?(\d+)(?:[-.](\d)(?!\d))?"
-    found = re.search(pattern, f"{model.id} {model.name}".lower())
-    return (int(found[1]), int(found[2] or 0)) if found else None
+class ClaudeEncoder(Encoder):
+    @abstractmethod
+    def block(self, block: Block) -> Json | None:
+        """A block of a reply, if it can be sent."""
 
+    @cached_property
+    def version(self) -> tuple[int, ...]:
+        """Empty for another vendor's model. The name is tried too, since a Bedrock profile's id is opaque."""
+        pattern = r"claude[- ](?:[a-z]+[- ])?(\d+)(?:[-.](\d)(?!\d))?"
+        found = re.search(pattern, f"{self.model.id} {self.model.name}".lower())
+        return (int(found[1]), int(found[2] or 0)) if found else ()
 
-def thinking(encoder: Encoder, request: Request) -> tuple[Json, list[str]]:
-    """The fields that turn thinking on, and the betas that they need."""
-    model, compat = encoder.model, encoder.compat
-    if request.thinking == "off":
-        return {}, []
-    generation = version(model) or (0, 0)
-    if not choose(compat.force_adaptive_thinking, generation >= (4, 6)):
-        budget = min(max(request.budget(), _LEAST_BUDGET), request.max_tokens - ANSWER_TOKENS)
-        if budget < _LEAST_BUDGET:
+    def thinking(self, request: Request) -> tuple[Json, list[str]]:
+        """The fields that turn thinking on, and the betas that they need."""
+        if request.thinking == "off":
             return {}, []
-        budgeted = {"type": "enabled", "budget_tokens": budget, "display": "summarized"}
-        return {"thinking": budgeted}, ["interleaved-thinking-2025-05-14"]
-    effort = encoder.effort(request.thinking)
-    fields: Json = {
-        "thinking": {"type": "adaptive", "display": "summarized"},
-        "output_config": {"effort": "low" if effort == "minimal" else effort},
-    }
-    # These models tie a signature to all that precedes it, which compaction or a new tool changes.
-    binds = generation > (5, 0) or (generation == (5, 0) and "opus" in model.id)
-    if not choose(compat.supports_mid_convo_effort, binds):
-        return fields, []
-    fields["thinking"]["block_binding"] = {"prefix_mismatch_behavior": "drop_block"}
-    return fields, ["thinking-binding-controls-2026-08-01"]
+        if not choose(self.compat.force_adaptive_thinking, self.version >= (4, 6)):
+            budget = min(max(request.budget(), _LEAST_BUDGET), request.max_tokens - ANSWER_TOKENS)
+            if budget < _LEAST_BUDGET:
+                return {}, []
+            budgeted = {"type": "enabled", "budget_tokens": budget, "display": "summarized"}
+            return {"thinking": budgeted}, ["interleaved-thinking-2025-05-14"]
+        effort = self.effort(request.thinking)
+        fields: Json = {
+            "thinking": {"type": "adaptive", "display": "summarized"},
+            "output_config": {"effort": "low" if effort == "minimal" else effort},
+        }
+        # These models tie a signature to all that precedes it, which compaction or a new tool changes.
+        binds = self.version > (5, 0) or (self.version == (5, 0) and "opus" in self.model.id)
+        if not choose(self.compat.supports_mid_convo_effort, binds):
+            return fields, []
+        fields["thinking"]["block_binding"] = {"prefix_mismatch_behavior": "drop_block"}
+        return fields, ["thinking-binding-controls-2026-08-01"]
 
+    def temperature(self, request: Request) -> float | None:
+        takes_it = choose(self.compat.supports_temperature, self.version < (4, 7))
+        return request.options.temperature if takes_it and request.thinking == "off" else None
 
-def temperature(encoder: Encoder, request: Request) -> float | None:
-    takes_it = choose(encoder.compat.supports_temperature, (version(encoder.model) or (0, 0)) < (4, 7))
-    return request.options.temperature if takes_it and request.thinking == "off" else None
-
-
-def reply_blocks(turn: Turn) -> list[Block]:
-    """A reply may neither hold blank text nor end in thinking."""
-    blocks = [block for block in turn.reply if not isinstance(block, Text) or block.text.strip()]
-    while blocks and isinstance(blocks[-1], Thinking):
-        blocks.pop()
-    return blocks
+    def messages(self, turn: Turn, **after_reply: list[Json]) -> list[Json]:
+        """The reply, which may neither hold blank text nor end in thinking, then each role's content."""
+        blocks = [block for block in turn.reply if not isinstance(block, Text) or block.text.strip()]
+        while blocks and isinstance(blocks[-1], Thinking):
+            blocks.pop()
+        sides = {"assistant": list(filter(None, map(self.block, blocks))), **after_reply}
+        return [{"role": role, "content": content} for role, content in sides.items() if content]
 
 
 def result_content(result: ToolResultMessage) -> list[Content]:
@@ -86,22 +89,16 @@ def object_schema(schema: Json) -> Json:
                 if known != rule:
                     flat["properties"][name] = {"allOf" if combiner == "allOf" else "anyOf": [known, rule]}
             if combiner == "allOf":
-                flat["required"] = list(
-                    dict.fromkeys([*flat.get("required", ()), *branch.get("required", ())])
-                )
+                required = [*flat.get("required", ()), *branch.get("required", ())]
+                flat["required"] = list(dict.fromkeys(required))
     return flat
 
 
-def cut_short(draft: Draft, explanation: str | None = None) -> bool:
-    reason = draft.raw_stop_reason
-    if reason is None:
-        raise unfinished()
+def cut_short(draft: Draft, reason: str, explanation: object = None) -> bool:
     if reason == "model_context_window_exceeded" and not any(part.pieces for part in draft.parts):
         raise ProviderError("overflow", "The prompt fills the context window and leaves no room")
     if reason in ("max_tokens", "model_context_window_exceeded"):
         return True
     if reason in ("end_turn", "stop_sequence", "tool_use", "pause_turn"):
         return False
-    again = reason == "schema_enforcement_failed" or reason.startswith("malformed_")
-    message = f"The reply was stopped ({reason})" + (f": {explanation}" if explanation else "")
-    raise ProviderError("transient" if again else "invalid", message)
+    raise stopped(reason, explanation, passing=reason.startswith(("schema_enforcement_failed", "malformed_")))

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pith.llm.codecs.base import Decoder, Encoder, Json, Request, choose, failure, present, unfinished
+from pith.llm.codecs.base import Decoder, Encoder, Json, Request, choose, failure, present, stopped
 from pith.llm.codecs.gemini import UNSIGNED, is_gemini_3
 from pith.llm.handoff import Turn
 from pith.llm.model import CacheRetention, Compat, Model
@@ -119,7 +119,7 @@ def _without_const(schema: Any) -> Any:
 
 
 class ReplyDecoder(Decoder):
-    _explanation = ""
+    _explanation: object = None
 
     def event(self, event: Json) -> None:
         draft = self.draft
@@ -137,17 +137,12 @@ class ReplyDecoder(Decoder):
                 self._part(part)
             if reason := candidate.get("finishReason"):
                 draft.raw_stop_reason = str(reason)
-                self._explanation = " ".join(str(candidate.get("finishMessage") or "")[:300].split())
+                self._explanation = candidate.get("finishMessage")
 
-    def cut_short(self) -> bool:
-        reason = self.draft.raw_stop_reason
-        if reason is None:
-            raise unfinished()
-        if reason in ("STOP", "MAX_TOKENS", "CONTINUATION"):
-            return reason != "STOP"
-        again = reason.startswith(("MALFORMED_", "UNEXPECTED_"))
-        message = f"The reply was stopped ({reason}) {self._explanation}".strip()
-        raise ProviderError("transient" if again else "invalid", message)
+    def cut_short(self, reason: str) -> bool:
+        if reason not in ("STOP", "MAX_TOKENS", "CONTINUATION"):
+            raise stopped(reason, self._explanation, passing=reason.startswith(("MALFORMED_", "UNEXPECTED_")))
+        return reason != "STOP"
 
     def _part(self, wire: Json) -> None:
         draft, signature = self.draft, str(wire.get("thoughtSignature") or "") or None

@@ -3,10 +3,9 @@
 from typing import Any, Literal
 
 from pith.llm.arguments import parse_arguments
-from pith.llm.codecs.base import Decoder, Json, billed, failure, unfinished
+from pith.llm.codecs.base import Decoder, Json, billed, failure, stopped
 from pith.llm.codecs.completions.request import REASONING_FIELDS
 from pith.llm.draft import Draft, Part
-from pith.types.errors import ProviderError
 from pith.types.json import encode
 
 _LENGTH = ("length", "model_length", "max_tokens", "model_context_window_exceeded")
@@ -41,19 +40,18 @@ class ReplyDecoder(Decoder):
         if reason := choice.get("finish_reason"):
             draft.raw_stop_reason = str(reason)
 
-    def cut_short(self) -> bool:
-        draft, reason = self.draft, self.draft.raw_stop_reason
+    def may_omit_reason(self) -> bool:
+        return self.done or not self.draft.model.compat.supports_finish_reason
+
+    def cut_short(self, reason: str) -> bool:
+        draft = self.draft
         if self._tags:
             self._tags.flush()
         if self._details:
             thought = next((part for part in draft.parts if part.kind == "thinking"), None)
             (thought or draft.start("thinking")).signature = encode(self._details).decode()
-        if not (reason or self.done) and draft.model.compat.supports_finish_reason:
-            raise unfinished()
-        if reason in _FILTERED:
-            raise ProviderError("invalid", f"The provider's filter stopped the reply ({reason})")
-        if reason in _FAILED:
-            raise ProviderError("transient", f"The provider broke off the reply ({reason})")
+        if reason in _FILTERED or reason in _FAILED:
+            raise stopped(reason, passing=reason in _FAILED)
         return reason in _LENGTH
 
     def _delta(self, delta: Json) -> None:
@@ -94,10 +92,8 @@ class ReplyDecoder(Decoder):
     def _count(self, usage: Json) -> None:
         prompt, output = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
         cache = usage.get("prompt_tokens_details") or {}
-        read = (
-            cache.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens")
-        )
-        read, written = read or 0, cache.get("cache_write_tokens") or 0
+        hits = cache.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
+        read, written = hits or usage.get("cached_tokens") or 0, cache.get("cache_write_tokens") or 0
         reasoning = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
         if reasoning and usage.get("total_tokens") == prompt + output + reasoning:
             output += reasoning  # xAI counts it apart

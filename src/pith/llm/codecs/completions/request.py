@@ -47,9 +47,8 @@ class RequestEncoder(Encoder):
             body["tools"] = []
         long = request.cache == "long" and compat.supports_long_cache_retention
         mode = compat.prompt_cache_key_mode
-        keyed = mode == "enabled" or (mode == "auto" and long)
-        if keyed and request.options.session_id and request.cache != "none":
-            body["prompt_cache_key"] = request.options.session_id[:64]
+        if request.cache_key and (mode == "enabled" or (mode == "auto" and long)):
+            body["prompt_cache_key"] = request.cache_key[:64]
         if long and not compat.cache_control_format:
             body["prompt_cache_retention"] = "24h"
         if compat.vercel_gateway_routing:

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from pith.llm.codecs.base import Decoder, Json, billed, failure, present, unfinished
+from pith.llm.codecs.base import Decoder, Json, billed, failure, present, stopped
 from pith.llm.draft import Draft, Kind, Part
-from pith.types.errors import ProviderError
 from pith.types.json import encode
 
 _ITEMS: dict[str, Kind] = {"message": "text", "reasoning": "thinking", "function_call": "call"}
@@ -50,12 +49,9 @@ class ReplyDecoder(Decoder):
         elif name == "error" or event.get("error"):
             raise failure(event)
 
-    def cut_short(self) -> bool:
-        reason = self.draft.raw_stop_reason
-        if reason is None:
-            raise unfinished()
+    def cut_short(self, reason: str) -> bool:
         if self._incomplete and reason not in ("max_output_tokens", "max_tokens", "incomplete"):
-            raise ProviderError("invalid", f"The reply was stopped ({reason})")
+            raise stopped(reason)
         return self._incomplete
 
     def _find(self, event: Json, kind: Kind) -> Part | None:

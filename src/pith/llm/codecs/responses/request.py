@@ -30,30 +30,21 @@ class RequestEncoder(Encoder):
 
     def tool(self, tool: ToolSpec) -> Json:
         strict = False if choose(self.compat.supports_strict_mode, True) else None  # unset means strict
-        return present(
-            type="function",
-            name=tool.name,
-            description=tool.description,
-            parameters=tool.parameters,
-            strict=strict,
-        )
+        described = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+        return present(type="function", **described, strict=strict)
 
     def settings(self, request: Request) -> Json:
         compat = self.compat
         body: Json = {"model": request.model_id, "stream": True, "store": False}
-        if (
-            request.options.session_id
-            and request.cache != "none"
-            and compat.prompt_cache_key_mode != "disabled"
-        ):
-            body["prompt_cache_key"] = request.options.session_id[:64]
+        if request.cache_key and compat.prompt_cache_key_mode != "disabled":
+            body["prompt_cache_key"] = request.cache_key[:64]
         if self.model.reasoning:
             summary = None if request.thinking == "off" else "auto"
             body["reasoning"] = present(effort=self.effort(request.thinking), summary=summary)
             body["include"] = ["reasoning.encrypted_content"]
         if self.chatgpt:
             return body | {
-                name: value for name, value in self.sampling(request).items() if name != "temperature"
+                key: value for key, value in self.sampling(request).items() if key != "temperature"
             }
         if compat.supports_max_output_tokens:
             body["max_output_tokens"] = max(request.max_tokens, _LEAST_OUTPUT)
