@@ -28,6 +28,8 @@ from support.apis import (
 from support.outside import program
 
 from pith.llm import Auth, AwsCredentials, Prices, ProviderError, TextDelta, Transport, UserMessage
+from pith.llm.addresses import proxy_for
+from pith.llm.providers import fetch_json
 from pith.testing import Failure, Reply
 
 HI = [UserMessage("hi")]
@@ -155,7 +157,7 @@ async def test_a_key_follows_a_redirect_only_within_its_origin():
         assert not other.requests
 
         async with Transport() as http:
-            response = await http.fetch("GET", server.url, headers={"X-Api-Key": "k"}, follow=True)
+            response = await http.open(server.url, {"X-Api-Key": "k"})
         assert response.status == 200 and "x-api-key" not in other.requests[0].headers
 
         server.otherwise = Raw(b"", 308, {"Location": "/again"})
@@ -163,13 +165,11 @@ async def test_a_key_follows_a_redirect_only_within_its_origin():
 
 
 async def test_plain_requests():
-    zipped = Raw(gzip.compress(b"body"), 201, {"Content-Encoding": "gzip"})
+    zipped = Raw(gzip.compress(b'"body"'), 201, {"Content-Encoding": "gzip"})
     with ApiServer(COMPLETIONS, zipped, Raw(b"", hang=True)) as server:
-        async with Transport() as http:
-            response = await http.fetch("POST", server.url, body=b"x" * 3_000_000)
-            with pytest.raises(ProviderError, match="did not answer"):
-                await http.fetch("GET", server.url, timeout=0.1)
-    assert (response.status, response.body) == (201, b"body")
+        assert await fetch_json(server.url, str, post="x" * 3_000_000) == "body"
+        with pytest.raises(ProviderError, match="did not answer"):
+            await fetch_json(server.url, str, timeout=0.1)
     assert len(server.requests[0].raw) == 3_000_000 and "expect" not in server.requests[0].headers
 
 
@@ -208,9 +208,11 @@ async def test_http_proxies(monkeypatch):
 
 
 def test_a_remote_proxy_is_not_asked_for_a_local_server():
-    transport = Transport(proxy="http://proxy.invalid:3128")
-    assert transport._proxy_for("http://localhost:11434/v1") == ""
-    assert transport._proxy_for("http://localhost.invalid/v1") == transport.proxy
+    proxy = "proxy.invalid:3128"
+    for local in ("http://localhost:11434/v1", "https://me:pw@127.0.0.2", "http://[::1]:80/"):
+        assert (proxy_for(local, proxy), proxy_for(local, "localhost:8888")) == ("", "localhost:8888")
+    for remote in ("http://localhost.invalid/v1", "http://127.0.0.1.invalid", "http://a.invalid?@localhost"):
+        assert proxy_for(remote, proxy) == proxy
 
 
 @contextlib.contextmanager
@@ -293,7 +295,7 @@ async def test_paced_streams_arrive_whole_in_fewer_reads_over_http_1_and_2(key_p
     tls, plain = map(int, node.stdout.readline().split())
 
     async def check(origin, version, path):
-        async with http.open("POST", origin + path, body=b"x" * 200_000) as response:
+        with await http.open(origin + path, {}, b"x" * 200_000) as response:
             chunks = [chunk async for chunk in response]
         assert b"".join(chunks).decode() == "".join(f"{version}:{n} " for n in range(150))
         assert len(chunks) < 100

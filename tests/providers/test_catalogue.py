@@ -69,6 +69,12 @@ def test_a_failed_update_changes_nothing(home, site, answer):
     assert not (home.agent_dir / "pith" / "catalogue.json").exists()
 
 
+def test_a_failure_shows_no_password_of_the_address(home, site):
+    address = site.url.replace("//", "//me:hunter2@") + "/api.json?token=hunter2"
+    done = home.run("update", "--models", env={"PITH_MODELS_URL": address}, check=False)
+    assert "404" in done.stderr and "hunter2" not in done.stderr
+
+
 @pytest.mark.parametrize(
     "content",
     [

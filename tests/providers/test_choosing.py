@@ -48,7 +48,7 @@ def test_patterns(shop, pattern, key, level):
         ("nothing-like-it", None, "No model matches"),
         ("", None, "No model matches"),
         ("one/", None, "Name a model"),
-        ("x", "antropic", 'Did you mean "anthropic"'),
+        ("x", "antropic", "Did you mean anthropic"),
         ("openai-codex/gpt-5.5", None, "pith auth login openai"),
     ],
 )

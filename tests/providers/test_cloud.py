@@ -53,6 +53,15 @@ async def test_cloudflare():
     assert (auth.api_key, auth.headers) == (None, {"cf-aig-authorization": "Bearer k"})
 
 
+async def test_cloudflares_gateway_may_need_no_key():
+    providers = Providers(env={})
+    providers.register(
+        "cloudflare-ai-gateway", {"baseUrl": "http://127.0.0.1:1", "headers": {"x-api-key": "k"}}
+    )
+    auth = await providers.authenticate(providers.get("cloudflare-ai-gateway", "claude-opus-4-8"))
+    assert auth.headers == {"x-api-key": "k"}
+
+
 async def test_vertex_takes_a_token_from_gcloud(home):
     home.write("bin/gcloud", "#!/bin/sh\necho token-1\n").chmod(0o755)
     env = {"GOOGLE_CLOUD_PROJECT": "p", "GOOGLE_CLOUD_LOCATION": "global", "PATH": str(home.project / "bin")}
@@ -61,6 +70,8 @@ async def test_vertex_takes_a_token_from_gcloud(home):
         auth.base_url == "https://aiplatform.googleapis.com/v1/projects/p/locations/global/publishers/google"
     )
     assert auth.headers == {"Authorization": "Bearer token-1"}
+    auth = await auth_for("google-vertex/gemini-2.5-pro", **env | {"GOOGLE_CLOUD_LOCATION": "eu"})
+    assert auth.base_url.startswith("https://aiplatform.eu.rep.googleapis.com/v1/projects/p/locations/eu/")
 
 
 @pytest.fixture
@@ -95,6 +106,12 @@ def test_bedrock_with_a_profile(home, bedrock):
     home.write(home.path / ".aws/config", "[profile work]\nregion=eu-west-3\n")
     signature = bedrock(AWS_PROFILE="work")[1]["Authorization"]
     assert "Credential=AKIDFILE/" in signature and "/eu-west-3/bedrock/" in signature
+
+
+@pytest.mark.parametrize("command", ["no-such-program", "echo oops"])
+def test_a_broken_credential_process_is_named(home, bedrock, command):
+    home.write(home.path / ".aws/config", f"[profile work]\ncredential_process={command}\n")
+    assert "AWS credentials: " in bedrock(AWS_PROFILE="work")[0]
 
 
 async def test_a_profile_without_the_extra(monkeypatch):

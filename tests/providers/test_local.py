@@ -120,6 +120,12 @@ def test_offline_only_a_named_server_is_asked(home, configure, ollama, site, env
     assert site.requests[-1].body["model"] == "coder:7b"
 
 
+async def test_a_server_elsewhere_is_asked_through_the_configured_proxy(ollama, site):
+    providers = Providers(env={"OLLAMA_HOST": "127.0.0.1:1"}, proxy=site.url)
+    await providers.discover("ollama")
+    assert "ollama/coder:7b" in windows(providers)
+
+
 def test_a_stored_address(home, configure, ollama, site):
     assert "there: 2" in home.run("auth", "login", "ollama", stdin=f"{site.url}/v1/\n\n").stdout
     assert "coder:7b" in home.run("--list-models", "ollama").stdout
@@ -175,6 +181,8 @@ def test_llama_without_a_terminal(home, router, site):
     assert 'no model "absent"' in home.run("-p", "/llama load absent", check=False).stderr
     del site.routes["POST /models"]
     assert "too old" in home.run("-p", "/llama download a/b:Q4_0", check=False).stderr
+    site.routes["POST /models/load"] = (401, {"error": {"message": "Invalid API Key"}})  # listing needs none
+    assert "LLAMA_API_KEY" in home.run("-p", "/llama load large", check=False).stderr
     site.routes["GET /models"] = {"data": [{"id": "single"}]}
     assert "not a router" in home.run("-p", "/llama", check=False).stderr
 
@@ -211,7 +219,7 @@ async def test_download(site, router, start, person, ending):
             router.states[name] = "unloaded"
             assert name in (await command).models
         elif ending == "failed":
-            router.events.put({"model": name, "event": "download_failed"})
+            router.events.put({"model": name, "event": "download_failed", "data": None})
             with pytest.raises(PithError, match="failed"):
                 await command
         else:
@@ -220,10 +228,43 @@ async def test_download(site, router, start, person, ending):
             assert site.seen("POST /models/unload")[0].body == {"model": name}
 
 
+async def test_a_mistyped_model_unloads_no_other(router, start, person):
+    async with start() as agent:
+        person.answers += ["unload"]
+        with pytest.raises(PithError, match='no model "lrage"'):
+            await agent.commands.run("llama", "load lrage")
+    assert router.states["small"] == "loaded"
+
+
+async def test_the_first_model_is_the_one_just_loaded(site, configure, router, start, person):
+    configure()
+    site.routes["POST /models/load"] = router.setter("loaded")
+    async with start() as agent:
+        person.answers += ["keep"]
+        await agent.commands.run("llama", "load large")
+        assert agent.model.id == "large"
+
+
+def test_unloading_ends_a_download(home, site, router):
+    router.states["a/b"] = "downloading"
+    site.routes["POST /models/unload"] = lambda request: {"success": bool(router.states.pop("a/b"))}
+    assert "a/b" not in home.run("-p", "/llama unload a/b").stdout
+
+
+async def test_a_failed_download_is_not_taken_for_another_quantisation(site, router, start, monkeypatch):
+    monkeypatch.setattr("pith.bundled.llama.router._POLLS_TO_APPEAR", 2)
+    router.states["a/b:Q8_0"] = "unloaded"
+    site.routes["POST /models"] = {"success": True}  # and it has failed before anyone could listen
+    async with start() as agent:
+        agent.ui.can_ask = False
+        with pytest.raises(PithError, match="failed"):
+            await agent.commands.run("llama", "download a/b")
+
+
 async def test_a_load_that_never_ends_is_given_up(router, start, monkeypatch):
-    monkeypatch.setattr("pith.bundled.llama.router._LOAD_SECONDS", 0)
+    monkeypatch.setattr("pith.bundled.llama.router._SILENT_SECONDS", 0)
     router.states["small"] = "unloaded"
     async with start() as agent:
-        with pytest.raises(PithError, match="did not load in"):
+        with pytest.raises(PithError, match="no progress in"):
             await agent.commands.run("llama", "load large")
     assert router.states["large"] == "unloaded"

@@ -1,6 +1,7 @@
 import base64
 import hashlib
 import json
+import signal
 import subprocess
 import time
 from urllib.error import HTTPError
@@ -8,6 +9,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from urllib.request import urlopen
 
 import pytest
+
+from pith.api import Cancelled
 
 TOKEN = "POST /api/accounts/oauth/token"
 PIS_CLAUDE = {"type": "oauth", "access": "sk-ant-oat-1", "refresh": "r", "expires": 1, "more": [1]}
@@ -54,6 +57,18 @@ def test_storing_and_removing_a_key(home, auth):
 @pytest.mark.parametrize("typed", ["", "export KEY=x\n", "sk-…1234\n", "!exit 1\n"])
 def test_what_is_no_key_is_not_stored(home, typed):
     assert home.run("auth", "login", "groq", stdin=typed, check=False).returncode == 1
+    assert not (home.agent_dir / "auth.json").exists()
+
+
+def test_a_key_that_reads_as_an_unset_variable_is_pointed_out(home):
+    assert "$def is not set" in home.run("auth", "login", "groq", stdin="abc$def\n").stderr
+
+
+async def test_escape_at_a_local_servers_key_saves_nothing(home, site, start, person):
+    async with start() as agent:
+        person.answers += [site.url, None]
+        with pytest.raises(Cancelled):
+            await agent.commands.run("login", "vllm")
     assert not (home.agent_dir / "auth.json").exists()
 
 
@@ -172,6 +187,16 @@ def test_a_refresh_waits_for_pis_lock_and_takes_its_result(home, site, auth):
     auth({"openai": EXPIRED | {"access": "pis", "expires": 9e12}})
     lock.rmdir()
     assert process.communicate()[0] == b"pis\n" and not site.requests
+
+
+@pytest.mark.parametrize("command", ["-p hi", "auth print-bearer-token --provider openai"])
+def test_an_interrupted_refresh_still_saves_the_only_valid_token(home, site, auth, configure, command):
+    auth({"openai": EXPIRED})
+    configure(openai={"baseUrl": site.url + "/v1"})
+    site.routes[TOKEN] = lambda request: process.send_signal(signal.SIGINT) or time.sleep(0.3) or tokens()
+    process = home.start(*command.split())
+    assert b"Traceback" not in process.communicate()[1] and process.returncode
+    assert auth()["openai"]["refresh"] == "r1"
 
 
 def test_a_refused_refresh_keeps_the_entry(home, site, auth):

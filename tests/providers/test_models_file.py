@@ -151,7 +151,7 @@ def test_a_misspelt_key_warns_and_a_key_of_pis_does_not(home, configure):
     configure(mine=home.model.provider | {"models": models})
     home.model.script("ok")
     (warning,) = home.run("-p", "hi").stderr.splitlines()
-    assert 'did you mean "contextWindow"' in warning
+    assert "Did you mean contextWindow?" in warning
 
 
 def test_a_file_with_bom_comments_and_trailing_commas(home):

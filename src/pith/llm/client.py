@@ -4,11 +4,13 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from typing import Self
 
 from pith.llm import codecs
+from pith.llm.addresses import public
 from pith.llm.codecs.base import Request
 from pith.llm.draft import Draft
 from pith.llm.model import Auth, Model, Options
+from pith.llm.response import Response
 from pith.llm.transcript import Transcript
-from pith.llm.transport import Response, Transport, public
+from pith.llm.transport import Transport
 from pith.types.errors import ProviderError
 from pith.types.messages import AssistantMessage, Message
 from pith.types.stream import StreamEvent
@@ -82,7 +84,9 @@ class Client:
             del self._transcripts[next(iter(self._transcripts))]
         return transcript, *transcript.request(messages, options, auth)
 
-    def _open(self, model: Model, messages: Sequence[Message], options: Options, auth: Auth) -> Response:
+    async def _open(
+        self, model: Model, messages: Sequence[Message], options: Options, auth: Auth
+    ) -> Response:
         transcript, request, body = self._prepare(model, messages, options, auth)
         limits = model.input_limits
         if (most := limits.max_request_bytes) and len(body) > most:
@@ -92,7 +96,7 @@ class Client:
             message = f"The request has {transcript.images} images, and {model.key} takes {most}"
             raise ProviderError("overflow", message, status=413)
         url, headers = transcript.encoder.address(request)
-        return self.transport.open("POST", url, headers=headers, body=body, follow=True, aws=auth.aws)
+        return await self.transport.open(url, headers, body, auth.aws)
 
 
 class Reply:
@@ -125,7 +129,7 @@ class Reply:
         model = self._draft.model
         auth = await client.authenticate(model)
         try:
-            async with client._open(model, messages, options, auth) as response:
+            with await client._open(model, messages, options, auth) as response:
                 decoder = codecs.decoder(self._draft)
                 prelude = b""  # whatever precedes the first event: it may be an error page
                 async for chunk in response:
@@ -133,7 +137,7 @@ class Reply:
                         for event in decoder.feed(chunk):
                             yield event
                     if decoder.done:
-                        response.linger()
+                        response.lingers = True
                         break
                     if not decoder.started:
                         prelude += chunk[: _MAX_ERROR_BODY - len(prelude)]

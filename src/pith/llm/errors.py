@@ -115,7 +115,7 @@ def _message(details: Any, levels: int = 8) -> str:
         return "; ".join(_message(each, levels - 1) for each in details)
     if not isinstance(details, dict):
         return "" if details is None else str(details)
-    keys = ("error", "message", "Message", "detail")
+    keys = ("error_description", "error", "message", "Message", "detail")
     said = next(
         (_message(details[key], levels - 1) for key in keys if details.get(key)), encode(details).decode()
     )

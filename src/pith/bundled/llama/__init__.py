@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Literal
 
 from pith.api import Agent, Cancelled, Choice, Extension, PithError, ProviderError, Record
@@ -12,6 +13,7 @@ from pith.bundled.llama.router import Report, Router, RouterModel
 ext = Extension()
 
 _PROVIDER = "llama.cpp"
+_REQUEST_SECONDS = 30.0
 _REPOSITORY = r"[\w.-]+/[\w.-]+(:[\w.-]+)?"
 
 
@@ -37,12 +39,16 @@ async def llama(
     if action == "download":
         await _with_progress(agent, "Downloading", router.download, await _choose_download(agent, model))
     elif action == "load":
-        await _load(agent, router, model or await _choose(agent, router, running=False))
+        model = model or await _choose(agent, router, running=False)
+        await _load(agent, router, model)
     elif action == "unload":
         await router.unload(model or await _choose(agent, router, running=True))
     await agent.models.discover(_PROVIDER)
-    if action == "load":
-        _use_if_needed(agent)
+    provider, current = agent.models.provider(_PROVIDER), agent.model
+    if action == "load" and model and provider.has(model):
+        loaded = provider.model(model)
+        if current is None or current.key == loaded.key:  # a first model, or the real window of this one
+            agent.set_model(loaded)
     return RouterState(router.server.root, {model.id: model.state for model in await router.models()})
 
 
@@ -50,13 +56,9 @@ async def _connect(agent: Agent) -> Router:
     provider = agent.models.provider(_PROVIDER)
     key = await agent.models.access.key(provider)
     for root in provider.servers:
-        router = Router(Server(root, key))
-        try:
+        with suppress(ProviderError):
+            router = Router(Server(root, key, agent.models.access.proxy, _REQUEST_SECONDS))
             await router.models()
-        except ProviderError as error:
-            if error.status in (401, 403):
-                raise PithError(f"{error}. Set LLAMA_API_KEY, or use `/login llama.cpp`.") from None
-        else:
             return router
     raise PithError(
         f"No llama.cpp router answers at {' or '.join(provider.servers)}. Start llama-server without a "
@@ -69,9 +71,7 @@ async def _ask_what_to_do(
 ) -> tuple[Literal["load", "unload", "download"], str | None]:
     models = {model.id: model for model in await router.models()}
     choices = [*map(_choice, models.values()), Choice("", "Download a model…")]
-    name = await agent.ui.select(f"llama.cpp at {router.server.root}: load or unload", choices)
-    if name is None:
-        raise Cancelled
+    name = await _select(agent, f"llama.cpp at {router.server.root}: load or unload", choices)
     if not name:
         return "download", None
     return "unload" if models[name].running or models[name].state == "downloading" else "load", name
@@ -85,24 +85,15 @@ async def _choose(agent: Agent, router: Router, *, running: bool) -> str:
 
 
 async def _load(agent: Agent, router: Router, name: str) -> None:
-    running = [model.id for model in await router.models() if model.running]
-    if name in running:
+    if (await router.find(name)).running:
         return
+    running = [model.id for model in await router.models() if model.running]
     if running and agent.ui.can_ask:  # Other clients may be using them, so they are never unloaded unasked.
         answers = [Choice("keep", "Keep loaded"), Choice("unload", "Unload first")]
         if await _select(agent, f"Already loaded: {', '.join(running)}", answers) == "unload":
             for other in running:
                 await router.unload(other)
     await _with_progress(agent, "Loading", router.load, name)
-
-
-def _use_if_needed(agent: Agent) -> None:
-    """Take up a first model, or the real window of the current one."""
-    provider, current = agent.models.provider(_PROVIDER), agent.model
-    if current is None and (first := provider.default_model()):
-        agent.set_model(first)
-    elif current and current.provider == _PROVIDER and provider.has(current.id):
-        agent.set_model(provider.model(current.id))
 
 
 async def _choose_download(agent: Agent, wanted: str | None) -> str:

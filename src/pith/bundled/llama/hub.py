@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 
 from msgspec import Struct
 
-from pith.api.providers import bearer, fetch_json
+from pith.api.providers import Server
 
 _QUANTISATION = r"(?i)(?:^|[-./])((?:UD-)?(?:[IT]?Q\d\w*|B?F16|F32|MXFP\d\w*))(?:-\d{5}-of-\d{5})?\.gguf$"
 
@@ -37,26 +37,19 @@ class Repository(Struct):
 class Hub:
     def __init__(self, env: Mapping[str, str], proxy: str | None) -> None:
         self.address = (env.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
-        self._headers = bearer(_token(env))
-        self._proxy = proxy
+        self._server = Server(self.address, env.get("HF_TOKEN") or _saved_token(env), proxy)
 
     async def search(self, text: str) -> list[Repository]:
         query = urlencode({"search": text, "filter": "gguf", "sort": "downloads", "limit": 20})
-        url = f"{self.address}/api/models?{query}"
-        return await fetch_json(url, list[Repository], headers=self._headers, proxy=self._proxy)
+        return await self._server.ask(f"/api/models?{query}", list[Repository])
 
     async def repository(self, name: str) -> Repository:
-        url = f"{self.address}/api/models/{quote(name)}?blobs=true"
-        return await fetch_json(url, Repository, headers=self._headers, proxy=self._proxy)
+        return await self._server.ask(f"/api/models/{quote(name)}?blobs=true", Repository)
 
 
-def _token(env: Mapping[str, str]) -> str | None:
+def _saved_token(env: Mapping[str, str]) -> str | None:
     cache = env.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     home = env.get("HF_HOME") or os.path.join(cache, "huggingface")
-    if not env.get("HF_TOKEN"):
-        with (
-            suppress(OSError, ValueError),
-            open(env.get("HF_TOKEN_PATH") or os.path.join(home, "token")) as file,
-        ):
-            return file.read().strip()
-    return env.get("HF_TOKEN")
+    with suppress(OSError, ValueError), open(env.get("HF_TOKEN_PATH") or os.path.join(home, "token")) as file:
+        return file.read().strip()
+    return None

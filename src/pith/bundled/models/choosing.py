@@ -64,9 +64,7 @@ async def model(
         agent.config.save("defaultModel", current.id)
         enabled = agent.config.settings.enabled_models
         if enabled and all(other.key != current.key for other, _ in models.scope(enabled)):
-            agent.config.save(
-                "enabledModels", [*enabled, current.key]
-            )  # New sessions start within the scope.
+            agent.config.save("enabledModels", [*enabled, current.key])  # New sessions start in the scope.
     return InUse(current.provider, current.id, agent.thinking, save)
 
 

@@ -30,11 +30,8 @@ def _provider_choices(agent: Agent) -> list[Choice]:
     providers = agent.models.all()
     local = Choice(_LOCAL, "A local server", "find Ollama, llama.cpp, LM Studio or vLLM")
     first = [provider for provider in providers if provider.vendor.login or provider.id == "anthropic"]
-    return [
-        *map(choice, first),
-        local,
-        *(choice(provider) for provider in providers if provider not in first),
-    ]
+    rest = [provider for provider in providers if provider not in first]
+    return [*map(choice, first), local, *map(choice, rest)]
 
 
 def _stored_choices(agent: Agent) -> list[Choice]:
@@ -67,11 +64,8 @@ async def logout(
 ) -> Outcome:
     """Remove a provider's stored credentials"""
     models, store = agent.models, agent.models.credentials
-    name = (
-        provider
-        if models.unsupported(provider) or provider in store.entries
-        else models.provider(provider).id
-    )
+    named_as_is = models.unsupported(provider) or provider in store.entries
+    name = provider if named_as_is else models.provider(provider).id
     found = models.find(name)
     stored = store.get(name) is not None
     if stored:
@@ -130,9 +124,10 @@ async def _ask_key(agent: Agent, provider: Provider) -> Credential:
     else:
         key = key.strip("\"'")
         if not (key.isascii() and key.isprintable()) or " " in key:
-            raise PithError(
-                "That is not an API key: it has a space or an unusual character. Nothing was saved."
-            )
+            raise PithError("That is no API key: it has a space or an odd character. Nothing was saved.")
+        for name in variables_in(key):
+            if not env.get(name):
+                agent.ui.notify(f"${name} is not set. If the key holds a `$`, type that as `$$`.", "warning")
     before = agent.models.credentials.get(provider.id)
     variables = dict(before.env) if before else {}
     for name in _account_variables(agent, provider):
@@ -153,6 +148,8 @@ async def _ask_address(agent: Agent, provider: Provider) -> Credential:
     usual = provider.servers[0]
     address = await _given(agent.ui.input(f"Address of {provider.name} (Enter for {usual})", usual), usual)
     key = await agent.ui.input("API key (Enter for none)", secret=True)
+    if key is None and agent.ui.can_ask:
+        raise Cancelled
     return Credential(
         "api_key", (key or "").strip() or None, {provider.vendor.address_variable or "": address}
     )

@@ -12,13 +12,12 @@ if TYPE_CHECKING:
     from pith.llm.providers.access import is_secret
     from pith.llm.providers.browser import RedirectListener, open_browser
     from pith.llm.providers.credentials import Credential
-    from pith.llm.providers.local import Server
     from pith.llm.providers.models_dev import update_catalogue
     from pith.llm.providers.oauth import sign_in
     from pith.llm.providers.provider import Provider
     from pith.llm.providers.registry import NO_MODEL, Providers
     from pith.llm.providers.values import expand_value, resolve_value, variables_in
-    from pith.llm.providers.web import bearer, fetch_json
+    from pith.llm.providers.web import Server, fetch_json
 else:
     __getattr__ = exports(
         __name__,
@@ -26,12 +25,11 @@ else:
             "pith.llm.providers.access": "is_secret",
             "pith.llm.providers.browser": "RedirectListener open_browser",
             "pith.llm.providers.credentials": "Credential",
-            "pith.llm.providers.local": "Server",
             "pith.llm.providers.models_dev": "update_catalogue",
             "pith.llm.providers.oauth": "sign_in",
             "pith.llm.providers.provider": "Provider",
             "pith.llm.providers.registry": "NO_MODEL Providers",
             "pith.llm.providers.values": "expand_value resolve_value variables_in",
-            "pith.llm.providers.web": "bearer fetch_json",
+            "pith.llm.providers.web": "Server fetch_json",
         },
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from pith.llm.addresses import is_loopback
 from pith.llm.model import Auth, Model
 from pith.llm.providers.credentials import CredentialStore
 from pith.llm.providers.provider import Provider
@@ -10,7 +11,6 @@ from pith.llm.providers.vendors import vendors
 from pith.types.errors import PithError, ProviderError
 
 _CLOUDS = ("amazon-bedrock", "azure", "cloudflare-ai-gateway", "google-vertex")
-_LOOPBACK = ("http://localhost:", "http://localhost/", "http://127.0.0.1", "http://[::1]")
 _AWS_VARIABLES = (
     "AWS_PROFILE",
     "AWS_ACCESS_KEY_ID",
@@ -60,7 +60,7 @@ class Access:
             names = [*names, "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT"]
         if variable := next((name for name in names if env.get(name)), None):
             return f"${variable}"
-        keyless = config.headers or (config.base_url or "").startswith(_LOOPBACK)
+        keyless = config.headers or is_loopback(config.base_url or "")
         return "no key needed" if provider.local or (keyless and not provider.built_in) else None
 
     async def key(self, provider: Provider, *, valid_for: float | None = 60) -> str | None:

@@ -5,14 +5,15 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Self
 from urllib.parse import parse_qsl, urlsplit
 
-from pith.types.errors import PithError
+from pith.types.errors import Cancelled, PithError
 
 _REQUEST_SECONDS = 10
+_BAD_REQUEST = (OSError, EOFError, ValueError, IndexError, asyncio.LimitOverrunError)
 
 
 def open_browser(url: str) -> None:
@@ -55,30 +56,31 @@ class RedirectListener:
         try:
             self._server = await asyncio.start_server(self._answer, self.host, self.port)
         except OSError as error:
-            raise PithError(
-                f"Cannot listen on {self.host}:{self.port} for the sign-in: {error.strerror}"
-            ) from None
+            raise PithError(f"Cannot listen at {self.url} for the sign-in: {error.strerror}") from None
         self.port = self._server.sockets[0].getsockname()[1]
         return self
 
     async def __aexit__(self, *_: object) -> None:
         self._server.close()
 
-    async def wait(self) -> str:
-        """The whole address that the browser came back to."""
-        return await self._arrived.get()
+    async def wait(self, *pasted: Awaitable[str | None]) -> str:
+        """The address that the browser came back to, unless the user pastes it first, or gives up."""
+        racers = [asyncio.ensure_future(racer) for racer in (self._arrived.get(), *pasted)]
+        try:
+            done, _ = await asyncio.wait(racers, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for racer in racers:
+                racer.cancel()
+            await asyncio.wait(racers)
+        address = (next(racer for racer in racers if racer in done).result() or "").strip().strip("\"'<>")
+        if not address:
+            raise Cancelled
+        return address
 
     async def _answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        # Browsers open spare connections that stay silent until we exit.
-        failures = (
-            OSError,
-            EOFError,
-            ValueError,
-            IndexError,
-            asyncio.LimitOverrunError,
-            asyncio.CancelledError,
-        )
-        with suppress(*failures):
+        with suppress(
+            *_BAD_REQUEST, asyncio.CancelledError
+        ):  # Browsers keep spare connections until we exit.
             head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), _REQUEST_SECONDS)
             target = urlsplit(head.decode("latin-1").split(" ")[1])
             query = dict(parse_qsl(target.query))
@@ -87,7 +89,6 @@ class RedirectListener:
                 self._arrived.put_nowait(f"{self.url}?{target.query}")
             else:
                 status, text = "400 Bad Request", "This is not the sign-in that pith is waiting for."
-            writer.write(
-                f"HTTP/1.1 {status}\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n{text}".encode()
-            )
+            head = f"HTTP/1.1 {status}\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n".encode()
+            writer.write(head + text.encode())
         writer.close()

@@ -1,6 +1,7 @@
 """The providers whose address or signature depends on the user's cloud account."""
 
 import asyncio
+import re
 import time
 from collections.abc import Mapping
 from functools import cache
@@ -10,11 +11,12 @@ from msgspec.structs import replace
 
 from pith.llm.model import Auth, AwsCredentials, Model
 from pith.llm.providers.values import resolve_value
-from pith.types.errors import PithError
+from pith.types.errors import PithError, explain
 
 Env = Mapping[str, str]
 
 _AZURE_DOMAINS = (".openai.azure.com", ".ai.azure.com", ".cognitiveservices.azure.com")
+_VERTEX_HOSTS = {"global": "aiplatform", "us": "aiplatform.us.rep", "eu": "aiplatform.eu.rep"}
 _GCLOUD_TOKEN = "!gcloud auth application-default print-access-token"
 _GCLOUD_REUSE_SECONDS = 300
 _gcloud_tokens: dict[str | None, tuple[str, float]] = {}
@@ -27,9 +29,8 @@ async def complete(auth: Auth, model: Model, env: Env) -> Auth:
         return await _vertex(auth, model, env)
     if model.provider == "cloudflare-ai-gateway":
         # The key opens the gateway. In the usual header it would be passed on to the model's vendor.
-        return replace(
-            auth, api_key=None, headers={"cf-aig-authorization": f"Bearer {auth.api_key}", **auth.headers}
-        )
+        opener = {"cf-aig-authorization": f"Bearer {auth.api_key}"} if auth.api_key else {}
+        return replace(auth, api_key=None, headers=opener | auth.headers)
     return await _bedrock(auth, model, env)
 
 
@@ -65,7 +66,7 @@ async def _vertex(auth: Auth, model: Model, env: Env) -> Auth:
     if time.time() >= until:
         token = await resolve_value(_GCLOUD_TOKEN, env, "Google's default credentials (gcloud)")
         _gcloud_tokens[account] = token, time.time() + _GCLOUD_REUSE_SECONDS
-    host = "aiplatform.googleapis.com" if location == "global" else f"{location}-aiplatform.googleapis.com"
+    host = _VERTEX_HOSTS.get(location, f"{location}-aiplatform") + ".googleapis.com"
     address = given or f"https://{host}/v1/projects/{project}/locations/{location}/publishers/google"
     return replace(auth, base_url=address, headers={"Authorization": f"Bearer {token}", **auth.headers})
 
@@ -88,15 +89,8 @@ async def _bedrock(auth: Auth, model: Model, env: Env) -> Auth:
 def _region_in(model_id: str, address: str) -> str | None:
     if model_id.startswith("arn:") and model_id.count(":") > 3:
         return model_id.split(":")[3]
-    labels = address.split(".")
-    return next(
-        (
-            labels[i + 1]
-            for i, label in enumerate(labels[:-1])
-            if "bedrock-runtime" in label and "amazonaws" in labels
-        ),
-        None,
-    )
+    found = re.search(r"bedrock-runtime[^.]*\.([^.]+)\.(vpce\.)?amazonaws\.", address)
+    return found[1] if found else None
 
 
 def _from_aws_chain(profile: str | None) -> tuple[tuple[str, str, str | None], str | None]:
@@ -114,8 +108,8 @@ def _from_aws_chain(profile: str | None) -> tuple[tuple[str, str, str | None], s
             raise PithError("No AWS credentials were found. Set AWS_PROFILE or AWS_BEARER_TOKEN_BEDROCK.")
         frozen = credentials.get_frozen_credentials()
         return (frozen.access_key, frozen.secret_key, frozen.token), session.get_config_variable("region")
-    except (BotoCoreError, ClientError) as error:
-        raise PithError(f"AWS credentials: {error}") from None
+    except (BotoCoreError, ClientError, OSError, ValueError, RuntimeError) as error:  # as botocore leaks them
+        raise PithError(f"AWS credentials: {explain(error)}") from None
 
 
 @cache

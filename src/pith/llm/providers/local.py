@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -12,28 +12,11 @@ from msgspec import Struct
 from pith.llm.providers.access import Access
 from pith.llm.providers.provider import Provider
 from pith.llm.providers.vendors import Fields, thinking_fields
-from pith.llm.providers.web import bearer, fetch_json
+from pith.llm.providers.web import Server
 from pith.types.errors import PithError
-
-T = TypeVar("T")
 
 _ANSWER_SECONDS = 3.0
 _LOAD_SECONDS = 180.0
-
-
-class Server(Struct, frozen=True):
-    root: str
-    key: str | None = None
-
-    async def ask(self, path: str, kind: type[T], post: object = None, timeout: float = _ANSWER_SECONDS) -> T:
-        return await fetch_json(self.root + path, kind, post=post, headers=bearer(self.key), timeout=timeout)
-
-    async def ask_or(self, path: str, fallback: T, post: object = None) -> T:
-        """For details that an older version of the server lacks."""
-        try:
-            return await self.ask(path, type(fallback), post)
-        except PithError:
-            return fallback
 
 
 async def discover(access: Access, providers: list[Provider]) -> None:
@@ -44,7 +27,8 @@ async def _discover(access: Access, provider: Provider) -> None:
     found: list[Fields] = []
     for root in provider.servers:
         with suppress(PithError):  # Nothing listens there, or something else does.
-            entries = await _READERS[provider.id](Server(root, await access.key(provider)))
+            server = Server(root, await access.key(provider), access.proxy, _ANSWER_SECONDS)
+            entries = await _READERS[provider.id](server)
             found = [{**entry, "baseUrl": root + "/v1"} for entry in entries]
         if found:
             break
@@ -64,8 +48,8 @@ async def load(access: Access, provider: Provider, model_id: str, on_wait: Calla
         "llama.cpp": (f"/props?model={quote(model_id, safe='')}", None),
     }[provider.id]
     with suppress(PithError):  # The first real request reports a model that cannot load.
-        server = Server(entry["baseUrl"].removesuffix("/v1"), await access.key(provider))
-        await server.ask(path, dict[str, Any], post, _LOAD_SECONDS)
+        root, key = entry["baseUrl"].removesuffix("/v1"), await access.key(provider)
+        await Server(root, key, access.proxy, _LOAD_SECONDS).ask(path, dict[str, Any], post)
         await _discover(access, provider)
 
 

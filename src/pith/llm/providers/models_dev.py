@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec import Struct
 
+from pith.llm.addresses import public
 from pith.llm.providers.vendors import (
     CATALOGUE_VERSION,
     Fields,
@@ -19,6 +20,7 @@ from pith.llm.providers.web import fetch_json
 from pith.types.errors import PithError, explain
 from pith.types.json import encode
 from pith.types.messages import THINKING_LEVELS
+from pith.workspace import make_private_folder, replacing
 
 if TYPE_CHECKING:
     from pith.llm.providers.registry import Providers
@@ -68,20 +70,17 @@ async def update_catalogue(providers: "Providers") -> str:
     source = providers.env.get("PITH_MODELS_URL") or SOURCE
     catalogue = convert(await fetch_json(source, dict[str, Any], timeout=60, proxy=providers.access.proxy))
     if not catalogue:
-        raise PithError(f"{source} lists no usable models; the catalogue is unchanged.")
+        raise PithError(f"{public(source)} lists no usable models; the catalogue is unchanged.")
     path = refreshed_catalogue_path(providers.agent_dir)
-    draft = f"{path}.{os.getpid()}.tmp"
     try:
-        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-        with open(draft, "wb") as file:
+        make_private_folder(os.path.dirname(path))
+        with replacing(path) as file:
             file.write(render(catalogue, time.strftime("%Y-%m-%d")))
-        os.replace(draft, path)
     except OSError as error:
         raise PithError(f"Cannot save the catalogue: {explain(error)}") from None
     providers.reload()
-    return (
-        f"Updated the catalogue: {sum(map(len, catalogue.values()))} models from {len(catalogue)} providers."
-    )
+    count = sum(map(len, catalogue.values()))
+    return f"Updated the catalogue: {count} models from {len(catalogue)} providers."
 
 
 def convert(data: dict[str, Any]) -> dict[str, list[Fields]]:
@@ -103,11 +102,8 @@ def render(catalogue: dict[str, list[Fields]], date: str) -> bytes:
         b"%s:[\n%s\n]" % (encode(name), b",\n".join(map(encode, models)))
         for name, models in catalogue.items()
     )
-    return b'{"version":%d,"date":%s,"providers":{\n%s\n}}\n' % (
-        CATALOGUE_VERSION,
-        encode(date),
-        b",\n".join(blocks),
-    )
+    head = b'"version":%d,"date":%s' % (CATALOGUE_VERSION, encode(date))
+    return b'{%s,"providers":{\n%s\n}}\n' % (head, b",\n".join(blocks))
 
 
 def _entry(fields: object, provider: str, vendor: Vendor) -> Fields | None:
@@ -121,9 +117,8 @@ def _entry(fields: object, provider: str, vendor: Vendor) -> Fields | None:
     reachable = not package or api == vendor.api or api in vendor.endpoints
     if provider == "cloudflare-ai-gateway":
         listing.id, reachable, api = _gateway_id(listing.id), True, ""
-    chats = listing.modalities.get("output", ["text"]) == ["text"] and not any(
-        w in listing.id for w in _NOT_FOR_CHAT
-    )
+    special = any(word in listing.id for word in _NOT_FOR_CHAT)
+    chats = listing.modalities.get("output", ["text"]) == ["text"] and not special
     if not (listing.tool_call and chats and reachable and window > 0) or listing.status == "deprecated":
         return None
     entry: Fields = {"id": listing.id, "name": listing.name, "contextWindow": window}
@@ -165,10 +160,6 @@ def _prices(cost: _Cost) -> Fields:
 
 
 def _rates(cost: _Cost) -> Fields:
-    rates = {
-        "input": cost.input,
-        "output": cost.output,
-        "cacheRead": cost.cache_read,
-        "cacheWrite": cost.cache_write,
-    }
-    return {name: rate for name, rate in rates.items() if rate}
+    rates = (cost.input, cost.output, cost.cache_read, cost.cache_write)
+    named = zip(("input", "output", "cacheRead", "cacheWrite"), rates, strict=True)
+    return {name: rate for name, rate in named if rate}

@@ -7,7 +7,7 @@ import msgspec
 
 from pith.llm.model import Compat, Model
 from pith.llm.providers.vendors import Fields
-from pith.types.errors import PithError
+from pith.types.errors import PithError, did_you_mean
 from pith.types.json import Record
 
 T = TypeVar("T")
@@ -38,18 +38,6 @@ class ProviderConfig(Record, frozen=True):
 
 class ModelsFile(Record, frozen=True):
     providers: dict[str, Fields] = {}
-
-
-def merge(base: Fields, *layers: Fields) -> Fields:
-    """Objects merge key by key, at any depth; other values are replaced."""
-    merged = dict(base)
-    for layer in layers:
-        for key, value in layer.items():
-            below = merged.get(key)
-            merged[key] = (
-                merge(below, value) if isinstance(below, dict) and isinstance(value, dict) else value
-            )
-    return merged
 
 
 def whole_numbers(value: Any) -> Any:
@@ -96,10 +84,7 @@ def _model_entries(config: ProviderConfig, where: str) -> Iterator[tuple[str, Fi
 def _unknown(keys: Iterable[str], known: tuple[str, ...], where: str) -> Iterator[str]:
     for key in keys:
         if key not in known and key not in _IGNORED.split():
-            from difflib import get_close_matches
-
-            hint = "".join(f'; did you mean "{near}"?' for near in get_close_matches(key, known, 1))
-            yield f'{where}: unknown key "{key}"{hint}'
+            yield f'{where}: unknown key "{key}".{did_you_mean(key, known)}'
 
 
 def convert(value: object, kind: type[T], where: str) -> T:

@@ -16,7 +16,8 @@ from pith.llm.providers.access import Access
 from pith.llm.providers.browser import RedirectListener
 from pith.llm.providers.credentials import Credential
 from pith.llm.providers.web import fetch_json
-from pith.types.errors import Cancelled, PithError, ProviderError
+from pith.types.errors import PithError, ProviderError
+from pith.workspace import make_private_folder
 
 Ask = Callable[[str], Awaitable[str | None]]
 """Shows the address, and returns what the user pastes. It is cancelled if the browser is first."""
@@ -27,6 +28,7 @@ _RESOURCE = "https://api.openai.com/v1"
 _PLAN_SCOPE = "chatgpt.tokens.use.direct"
 _SCOPES = ["openid", "profile", "email", "offline_access", "resource.invoke", _PLAN_SCOPE]
 _CHATGPT_PORT = 1455
+_GRACE_SECONDS = 3
 
 
 class _Tokens(Struct):
@@ -66,7 +68,13 @@ async def refresh(access: Access, provider: str, valid_for: float) -> Credential
             raise PithError(f"The sign-in to {provider} could not be renewed ({error}). {again}") from None
 
     # Were it cancelled between the answer and the save, the only valid refresh token would be lost.
-    renewed = await asyncio.shield(access.store.change(provider, renew))
+    renewal = asyncio.ensure_future(access.store.change(provider, renew))
+    try:
+        renewed = await asyncio.shield(renewal)
+    except asyncio.CancelledError:
+        with suppress(PithError, TimeoutError):  # The process may be about to exit.
+            await asyncio.wait_for(asyncio.shield(renewal), _GRACE_SECONDS)
+        raise
     if renewed is None or not renewed.access:
         raise PithError(f"You are signed out of {provider}. {again}")
     return renewed
@@ -96,7 +104,7 @@ async def _chatgpt(access: Access, ask: Ask) -> Credential:
             agent_name_hint="pith",
             ext_agent_host_id=_host_id(access),
         )
-        answer = await _answer(listener, ask, _openai_origin(access) + url.removeprefix(_OPENAI))
+        answer = _query(await listener.wait(ask(_openai_origin(access) + url.removeprefix(_OPENAI))))
     if answer.get("state") != state or not answer.get("client_id"):
         raise PithError("That is not this sign-in's address. Start again, and paste the whole final address.")
     client.client_id = answer["client_id"]  # Registered for this user by the request above.
@@ -132,24 +140,14 @@ async def _openrouter(access: Access, ask: Ask) -> Credential:
         query = urlencode(
             {"callback_url": listener.url, "code_challenge": challenge, "code_challenge_method": "S256"}
         )
-        answer = await _answer(listener, ask, f"{origin}/auth?{query}")
+        answer = _query(await listener.wait(ask(f"{origin}/auth?{query}")))
     proof = {"code": answer["code"], "code_verifier": verifier, "code_challenge_method": "S256"}
     issued = await fetch_json(f"{origin}/api/v1/auth/keys", _Key, post=proof, proxy=access.proxy)
     return Credential(type="api_key", key=issued.key)
 
 
-async def _answer(listener: RedirectListener, ask: Ask, url: str) -> dict[str, str]:
-    """The redirect's query, from the browser or from the user, whichever is first."""
-    racers = [asyncio.ensure_future(listener.wait()), asyncio.ensure_future(ask(url))]
-    try:
-        done, _ = await asyncio.wait(racers, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for racer in racers:
-            racer.cancel()
-        await asyncio.wait(racers)
-    text = (next(racer for racer in racers if racer in done).result() or "").strip().strip("\"'<>")
-    if not text:
-        raise Cancelled
+def _query(text: str) -> dict[str, str]:
+    """Of the address that a sign-in ended on. A bare code will do for one."""
     answer = dict(parse_qsl(text.rpartition("?")[2].partition("#")[0])) if "=" in text else {"code": text}
     if "code" not in answer:
         reason = answer.get("error_description") or answer.get("error") or "that address has no code in it"
@@ -167,7 +165,7 @@ def _host_id(access: Access) -> str:
     with suppress(FileNotFoundError, ValueError), open(path) as file:
         return uuid.UUID(file.read().strip()).urn
     fresh = uuid.uuid4()
-    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+    make_private_folder(os.path.dirname(path))
     with open(path, "w") as file:
         file.write(f"{fresh}\n")
     return fresh.urn

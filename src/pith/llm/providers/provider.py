@@ -6,10 +6,12 @@ from functools import cache, cached_property
 
 import msgspec
 
+from pith.llm.addresses import host
 from pith.llm.model import Model
-from pith.llm.providers.models_file import ProviderConfig, merge
+from pith.llm.providers.models_file import ProviderConfig
 from pith.llm.providers.vendors import Catalogue, Fields, Vendor, first_match, table, vendors
 from pith.types.errors import PithError
+from pith.types.json import merge
 from pith.types.messages import ThinkingLevel
 
 Selection = tuple[Model, ThinkingLevel | None]
@@ -36,9 +38,9 @@ class Provider:
         vendor = self.vendor
         given = self.config.base_url or env.get(vendor.address_variable or "", "").strip()
         if given and "://" not in given:  # As OLLAMA_HOST is written: a host, a port, or both.
-            host, _, port = given.rpartition(":") if given.rpartition(":")[2].isdigit() else (given, "", "")
-            host = "127.0.0.1" if host in ("", "0.0.0.0") else host
-            given = f"http://{host}:{port or vendor.base_url.rpartition(':')[2]}"
+            name, _, port = given.rpartition(":") if given.rpartition(":")[2].isdigit() else (given, "", "")
+            name = "127.0.0.1" if name in ("", "0.0.0.0") else name
+            given = f"http://{name}:{port or vendor.base_url.rpartition(':')[2]}"
         self.servers = (
             [given.rstrip("/").removesuffix("/v1")] if given else [vendor.base_url, *vendor.other_addresses]
         )
@@ -109,7 +111,7 @@ class Provider:
         if not self.built_in and not (api and address):
             missing = "baseUrl" if api else "api"
             raise PithError(f'The model {self.id}/{model_id} needs "{missing}" in models.json.')
-        below = {"compat": _compat_by_host().get(_host(address), {})}
+        below = {"compat": _compat_by_host().get(host(address), {})}
         fields = merge(
             below, fields, {"compat": config.compat}, own, config.model_overrides.get(model_id, {})
         )
@@ -119,7 +121,7 @@ class Provider:
     def headers(self, model_id: str) -> dict[str, str]:
         """The configured headers, not yet resolved."""
         layers = (self._declared.get(model_id, {}), self.config.model_overrides.get(model_id, {}))
-        return merge(self.config.headers, *(layer.get("headers", {}) for layer in layers))
+        return self.config.headers | {k: v for layer in layers for k, v in layer.get("headers", {}).items()}
 
     def _guess(self, model_id: str) -> Fields:
         if relative := self.relative(model_id):
@@ -136,11 +138,7 @@ class Provider:
 def _compat_by_host() -> dict[str, Fields]:
     """A provider of the user's own that points at a known vendor has that vendor's quirks."""
     hosted = (vendor for vendor in vendors().values() if vendor.base_url.startswith("https://"))
-    return {_host(vendor.base_url): vendor.compat | vendor.host_compat for vendor in hosted}
-
-
-def _host(address: str) -> str:
-    return address.partition("://")[2].partition("/")[0]
+    return {host(vendor.base_url): vendor.compat | vendor.host_compat for vendor in hosted}
 
 
 def version_of(model_id: str) -> list[int]:

@@ -13,14 +13,14 @@ from pith.llm.providers.models_file import (
     ModelsFile,
     ProviderConfig,
     convert,
-    merge,
     misspellings,
     parse_provider,
     whole_numbers,
 )
 from pith.llm.providers.provider import Provider, Selection
 from pith.llm.providers.vendors import Fields, load_catalogue, table, vendors
-from pith.types.errors import PithError
+from pith.types.errors import PithError, did_you_mean
+from pith.types.json import merge
 
 NO_MODEL = """\
 No model is set up. Set a key such as ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY,
@@ -101,9 +101,7 @@ class Providers:
     def provider(self, name: str) -> Provider:
         if found := self.find(name):
             return found
-        from difflib import get_close_matches
-
-        hint = "".join(f' Did you mean "{near}"?' for near in get_close_matches(name, self._providers, 1))
+        hint = did_you_mean(name, self._providers)
         raise PithError(self.unsupported(name) or f'Unknown provider "{name}".{hint}')
 
     # Models

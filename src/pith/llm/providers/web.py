@@ -1,10 +1,13 @@
-"""One JSON request, for everything that is not a model's reply."""
+"""JSON requests, for everything that is not a model's reply."""
 
+import asyncio
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
+from pith.llm.addresses import public
+from pith.llm.errors import from_response
 from pith.llm.transport import Transport
 from pith.types.errors import ProviderError
 from pith.types.json import encode
@@ -22,38 +25,48 @@ async def fetch_json(
     proxy: str | None = None,
 ) -> T:
     """GET, or POST `post`: a string as a form, anything else as JSON."""
-    sent, body = dict(headers or {}), None
-    if post is not None:
-        body = post.encode() if isinstance(post, str) else encode(post)
-        sent["Content-Type"] = (
-            "application/x-www-form-urlencoded" if isinstance(post, str) else "application/json"
-        )
-    async with Transport(proxy=proxy) as http:
-        method = "GET" if body is None else "POST"
-        response = await http.fetch(
-            method, url, headers=sent, body=body, timeout=timeout, follow=body is None
-        )
-    status = response.status
-    if status >= 300:
-        message = f"{url} answered {status}{_reason(response.body)}"
-        raise ProviderError(
-            "transient" if status >= 500 or status == 429 else "invalid", message, status=status
-        )
+    sent, body, where = dict(headers or {}), None, public(url)
+    if isinstance(post, str):
+        body, sent["Content-Type"] = post.encode(), "application/x-www-form-urlencoded"
+    elif post is not None:
+        body, sent["Content-Type"] = encode(post), "application/json"
     try:
-        return msgspec.json.decode(response.body, type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise ProviderError("invalid", f"{url} did not send the JSON that was expected: {error}") from None
-
-
-def bearer(key: str | None) -> dict[str, str]:
-    return {"Authorization": f"Bearer {key}"} if key else {}
-
-
-def _reason(body: bytes) -> str:
+        async with Transport(proxy=proxy) as http, asyncio.timeout(timeout):
+            with await http.open(url, sent, body) as response:
+                answer = b"".join([chunk async for chunk in response])
+    except TimeoutError:
+        raise ProviderError("transient", f"{where} did not answer in {timeout:g} s") from None
+    if response.status >= 300:
+        error = from_response(response.status, response.headers, answer, where)
+        error.args = (str(error) if where in str(error) else f"{where} answered {error}",)
+        raise error
     try:
-        fields = msgspec.json.decode(body, type=dict[str, Any])
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return ""
-    error = fields.get("error_description") or fields.get("error") or fields.get("message")
-    text = error.get("message") if isinstance(error, dict) else error
-    return f": {str(text)[:300]}" if text else ""
+        return msgspec.json.decode(answer, type=kind)
+    except (ValueError, RecursionError) as why:
+        raise ProviderError("invalid", f"{where} did not send the JSON that was expected: {why}") from None
+
+
+class Server(msgspec.Struct, frozen=True):
+    """A JSON API under one address, with its bearer key."""
+
+    root: str
+    key: str | None
+    proxy: str | None
+    timeout: float = 20.0
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.key}"} if self.key else {}
+
+    async def ask(self, path: str, kind: type[T], post: object = None) -> T:
+        url = self.root + path
+        return await fetch_json(
+            url, kind, post=post, headers=self.headers, timeout=self.timeout, proxy=self.proxy
+        )
+
+    async def ask_or(self, path: str, fallback: T, post: object = None) -> T:
+        """For details that an older version of the server lacks."""
+        try:
+            return await self.ask(path, type(fallback), post)
+        except ProviderError:
+            return fallback
