@@ -25,9 +25,11 @@ SLOW_STANDARD = {
     "tempfile",
 }
 SPY = """
-import sys
+import gc, sys
 known = set(sys.modules)
 from pith.cli import main
+# Called when start-up is over. On a slow machine, undo would begin a snapshot before the answer.
+gc.freeze = lambda: setattr(sys.modules["pith.bundled.undo"], "_HEAD_START_SECONDS", 60)
 sys.argv[1:] = ["-p", "hi"]
 try:
     main()

@@ -35,7 +35,7 @@ class ConsoleUI(UI):
     async def input(self, title: str, placeholder: str = "", *, secret: bool = False) -> str | None:
         """Reads a line from a pipe too, so that a script can supply a key."""
         if not self.can_ask:
-            return await _read_line() or None
+            return await _read_line()
         with no_echo() if secret else nullcontext():
             print(printable(title).rstrip(": ") + ": ", end="", file=sys.stderr, flush=True)
             return await _read_line()

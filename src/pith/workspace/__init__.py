@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pith.workspace.atomic import replacing
     from pith.workspace.background import log_in_background
     from pith.workspace.base import Completed, Env, Launch, Stat, Workspace, WorkspaceWrapper
-    from pith.workspace.folders import ancestors, make_private_folder
+    from pith.workspace.folders import ancestors, home_relative, make_private_folder
     from pith.workspace.images import image_type, load_image
     from pith.workspace.listing import find_paths, list_files, ripgrep
     from pith.workspace.local import LocalWorkspace
@@ -22,7 +22,7 @@ else:
         __name__,
         {
             "pith.workspace.atomic": "replacing",
-            "pith.workspace.folders": "ancestors make_private_folder",
+            "pith.workspace.folders": "ancestors home_relative make_private_folder",
             "pith.workspace.base": "Completed Env Launch Stat Workspace WorkspaceWrapper",
             "pith.workspace.background": "log_in_background",
             "pith.workspace.images": "image_type load_image",

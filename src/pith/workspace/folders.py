@@ -18,3 +18,9 @@ def make_private_folder(path: str) -> None:
         make_private_folder(os.path.dirname(path))
         with suppress(FileExistsError):
             os.mkdir(path, 0o700)
+
+
+def home_relative(path: str) -> str:
+    """As people write it, with ~ for their home folder."""
+    home = os.path.expanduser("~").rstrip("/")
+    return "~" + path[len(home) :] if home and f"{path}/".startswith(f"{home}/") else path
