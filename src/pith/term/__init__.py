@@ -16,19 +16,7 @@ if TYPE_CHECKING:
     from pith.term.syntax import find_lexer, highlight
     from pith.term.tables import table
     from pith.term.terminal import Terminal
-    from pith.term.text import (
-        CURSOR,
-        chop,
-        clean,
-        home_relative,
-        indent,
-        link,
-        pad,
-        spread,
-        truncate,
-        width_of,
-        wrap,
-    )
+    from pith.term.text import CURSOR, chop, clean, indent, link, pad, spread, truncate, width_of, wrap
     from pith.term.theme import Theme, active_theme
     from pith.term.theme_file import ThemeFile
 else:
@@ -46,7 +34,7 @@ else:
             "pith.term.syntax": "find_lexer highlight",
             "pith.term.tables": "table",
             "pith.term.terminal": "Terminal",
-            "pith.term.text": "CURSOR chop clean home_relative indent link pad spread truncate width_of wrap",
+            "pith.term.text": "CURSOR chop clean indent link pad spread truncate width_of wrap",
             "pith.term.theme": "Theme active_theme",
             "pith.term.theme_file": "ThemeFile",
         },

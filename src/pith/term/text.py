@@ -1,6 +1,5 @@
 """Measuring, cutting and cleaning lines. A styled line holds text, colours and links, and nothing else."""
 
-import os
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -154,8 +153,3 @@ def link(text: str, url: str) -> str:
 
     target = quote(url, safe="%/:?#[]@!$&'()*+,;=", errors="replace")
     return f"\x1b]8;;{target}\x1b\\{text}\x1b]8;;\x1b\\"
-
-
-def home_relative(path: str) -> str:
-    home = os.path.expanduser("~").rstrip("/")
-    return "~" + path[len(home) :] if home and f"{path}/".startswith(f"{home}/") else path

@@ -10,8 +10,7 @@ from typing import Literal
 
 from pith.api import Action, Agent, Cancelled, Choice, PithError
 from pith.api.session import Session, SessionInfo
-from pith.api.term import home_relative
-from pith.api.workspace import LocalWorkspace
+from pith.api.workspace import LocalWorkspace, home_relative
 from pith.bundled.sessions.about import name
 from pith.bundled.sessions.outline import one_line
 

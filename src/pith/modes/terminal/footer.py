@@ -7,8 +7,8 @@ from pith.agent.ui import Lines
 from pith.api import Agent
 from pith.modes.terminal.look import Look
 from pith.modes.terminal.units import tokens
-from pith.term.text import home_relative, one_line, spread, truncate, width_of
-from pith.workspace import ancestors
+from pith.term.text import one_line, spread, truncate, width_of
+from pith.workspace import ancestors, home_relative
 
 
 class Footer:

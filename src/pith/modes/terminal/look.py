@@ -11,8 +11,9 @@ from pith.api import PithError, explain
 from pith.config import Config, read_json
 from pith.term.bindings import Bindings
 from pith.term.capabilities import Capabilities
-from pith.term.text import clean, home_relative, wrap
+from pith.term.text import clean, wrap
 from pith.term.theme import BUILT_IN, Theme, activate
+from pith.workspace import home_relative
 
 
 class Look:
