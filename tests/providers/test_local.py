@@ -261,6 +261,13 @@ async def test_a_failed_download_is_not_taken_for_another_quantisation(site, rou
             await agent.commands.run("llama", "download a/b")
 
 
+def test_downloading_what_the_router_has_already(home, site, router):
+    router.states["a/b:Q4_K_M"] = "unloaded"
+    finished = {"model": "a/b", "event": "download_finished"}
+    site.routes["POST /models"] = lambda request: router.events.put(finished) or {"success": True}
+    assert "a/b:Q4_K_M" in home.run("-p", "/llama download a/b").stdout
+
+
 async def test_a_load_that_never_ends_is_given_up(router, start, monkeypatch):
     monkeypatch.setattr("pith.bundled.llama.router._SILENT_SECONDS", 0)
     router.states["small"] = "unloaded"
