@@ -1,35 +1,31 @@
 """Brings the store up to date with the project, and says what changed."""
 
 import os
-import threading
 import time
 from collections import Counter
 from collections.abc import Container, Iterator
 
 from msgspec import msgpack
 
-from pith.api import PithError
 from pith.bundled.undo import git
 from pith.bundled.undo.store import Copy, Store
-from pith.bundled.undo.survey import IGNORED, MAX_SCANNED_BYTES, TO_COPY, Listing, Survey, unpack
+from pith.bundled.undo.survey import IGNORED, MAX_SCANNED_BYTES, TO_COPY, Listing, Stop, Survey, unpack
 from pith.bundled.undo.versions import ABSENT, UNKNOWN, Change, Version, digest, digest_of, inspect, is_folder
 
 
 class Scanner:
     """After an error, start a new one."""
 
-    def __init__(
-        self, project: bytes, store: Store, excluded: Container[bytes], stop: threading.Event
-    ) -> None:
+    def __init__(self, project: bytes, store: Store, excluded: Container[bytes], stop: Stop) -> None:
         self._project, self._store, self._stop = project, store, stop
         self._listings: dict[bytes, bytes] = {}  # packed: some 90 bytes a file
         for folder, listing in store.listings():
-            self._check_stop()
+            self._stop.check()
             self._listings[folder] = listing
         if store.has_loan():
             store.keep(self._left_to_git(), current=True)
             store.end_loan()
-        self._survey = Survey(project, self._listings, excluded, self._check_stop)
+        self._survey = Survey(project, self._listings, excluded, stop)
         self.watcher = self._survey.watcher
         self._now = 0.0  # what one scan retires has one time, and so is pruned together
 
@@ -72,7 +68,7 @@ class Scanner:
         """Fill in the versions of a folder's changed files, and give the contents to copy."""
         relative, absolute = os.path.join(folder, b""), os.path.join(self._project, folder, b"")
         for name in [name for name, held in versions.items() if held == TO_COPY]:
-            self._check_stop()
+            self._stop.check()
             held, content = inspect(absolute + name, max_bytes)
             versions[name] = UNKNOWN if is_folder(held) else held
             if content is not None:
@@ -114,7 +110,7 @@ class Scanner:
     def _left_to_git(self) -> Iterator[Copy]:
         """The files that a store with a loan lists but has no copy of."""
         for folder, listing in self._listings.items():
-            self._check_stop()
+            self._stop.check()
             for name, held in unpack(listing).versions().items():
                 path, wanted = os.path.join(folder, name), digest_of(held)
                 if wanted and not self._store.renew(path, held):
@@ -123,7 +119,3 @@ class Scanner:
                         content = git.blob(self._project, wanted)
                     if digest(content) == wanted:
                         yield path, held, content
-
-    def _check_stop(self) -> None:
-        if self._stop.is_set():
-            raise PithError("pith was closing")

@@ -1,14 +1,13 @@
 """Scans of a whole project, started afresh after a failure. Blocking."""
 
 import os
-import threading
 import time
 from collections.abc import Container
 
 from pith.api import PithError
 from pith.bundled.undo.copies import Copies
 from pith.bundled.undo.scanner import Scanner
-from pith.bundled.undo.survey import TooLarge
+from pith.bundled.undo.survey import Stop, TooLarge
 from pith.bundled.undo.versions import Change
 
 _SLOW_SECONDS = 0.025
@@ -17,7 +16,7 @@ _SLOW_SECONDS = 0.025
 class Snapshots(Copies):
     def __init__(self, project: bytes, directory: str, excluded: Container[bytes]) -> None:
         super().__init__(project, directory)
-        self.stop = threading.Event()
+        self.stop = Stop()
         self.slow = False  # whether a scan costs too much to make every command wait for one
         self._excluded = excluded
         self._scanner: Scanner | None = None

@@ -2,9 +2,10 @@
 
 import os
 import stat
+import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Container
+from collections.abc import Container
 from contextlib import suppress
 from itertools import islice
 from operator import attrgetter
@@ -28,6 +29,14 @@ _identity = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino", "st_mo
 
 class TooLarge(PithError):
     """The project is over the limit; looking again would not help."""
+
+
+class Stop(threading.Event):
+    """Set when pith closes, so that it need not wait for a scan."""
+
+    def check(self) -> None:
+        if self.is_set():
+            raise PithError("pith was closing")
 
 
 class Listing(Struct, array_like=True):
@@ -62,14 +71,9 @@ class Survey:
     """Folders are named by their path in the project, b"" for the top."""
 
     def __init__(
-        self,
-        project: bytes,
-        listings: dict[bytes, bytes],
-        excluded: Container[bytes],
-        check_stop: Callable[[], None],
+        self, project: bytes, listings: dict[bytes, bytes], excluded: Container[bytes], stop: Stop
     ) -> None:
-        self._project, self._listings, self._excluded = project, listings, excluded
-        self._check_stop = check_stop
+        self._project, self._listings, self._excluded, self._stop = project, listings, excluded, stop
         self.watcher = Watcher()
         self.rules: dict[bytes, Rules] = {}  # for each folder that has been listed
         self._above = Rules.above(project)
@@ -103,7 +107,7 @@ class Survey:
                 self._visit(child, self.rules[folder], dirty, found)
 
     def _list(self, folder: bytes, inherited: Rules, old: Listing, found: Findings) -> Listing:
-        self._check_stop()
+        self._stop.check()
         path = os.path.join(self._project, folder) if folder else self._project
         self.watcher.add(path, folder)  # before listing, so that no change falls in between
         statuses = _statuses(path, self._max_files + 1)
