@@ -208,6 +208,17 @@ async def test_servers_given_for_a_session_are_taken_literally(model, home, odd)
     assert json.loads(model.requests[-1].texts("tool")[0].removeprefix("env "))["env"]["SECRET"] == "!a$b"
 
 
+def test_importing_the_sdk_leaves_an_embedding_program_as_it_was(home):
+    code = """import asyncio, gc, pydantic
+from pith.bundled.mcp.sdk import import_sdk
+def state(): return gc.isenabled(), gc.get_freeze_count(), dict(pydantic.BaseModel.model_config)
+gc.unfreeze()
+before = state()
+asyncio.run(import_sdk(http=True))
+print(state() == before)"""
+    assert home.run("-c", code, command=sys.executable).stdout == "True\n"
+
+
 def test_the_stateless_protocol(home):
     entry = {"command": sys.executable, "args": [str(SERVERS / "stateless.py")]}
     configure(

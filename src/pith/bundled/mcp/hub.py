@@ -1,8 +1,9 @@
 """All the servers of an agent and its children, and the tools and commands that they give each."""
 
 import asyncio
+from contextlib import suppress
 
-from pith.api import Agent, Namespace, PithError
+from pith.api import Agent, Namespace, PithError, Tool
 from pith.api.search import undeclared_namespaces
 from pith.api.workspace import Mask
 from pith.bundled.mcp.config import EXPOSURES, Configuration, Definition, namespace_of
@@ -80,12 +81,14 @@ class Hub:
         except PithError as error:
             self._root.ui.notify(self._root.state(Mask).text(str(error)), "warning")
 
-    def expect(self, agent: Agent, tool: str) -> None:
+    def expect(self, agent: Agent, name: str) -> None:
         """Start the server of a tool that is about to be called. If that fails, the call tries again."""
-        if agent.tools.is_on(tool):
+        if agent.tools.is_on(name):
+            tool = agent.tools.all[name]
             for server in self.servers.values():
-                if server.namespace == agent.tools.all[tool].namespace and server.state == "idle":
+                if server.namespace == tool.namespace and server.state == "idle":
                     server.start()
+                    asyncio.get_running_loop().call_soon(_load_validator, tool)
 
     async def redefine(self, server: Server, definition: Definition) -> None:
         server.definition = definition
@@ -142,6 +145,12 @@ class Hub:
             exposures = [server.definition.entry.exposure_of(None) for server in servers]
             for tool in resource_tools(servers, min(exposures, key=EXPOSURES.index)):
                 agent.tools.add(tool)
+
+
+def _load_validator(tool: Tool) -> None:
+    """The first check of any arguments imports a library, which the call should not wait for."""
+    with suppress(ValueError):
+        tool.validate({})
 
 
 def _withdraw(agent: Agent, namespace: str) -> None:
