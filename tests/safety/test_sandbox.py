@@ -147,6 +147,19 @@ def test_sockets_of_other_programs_are_out_of_reach(shell):
         assert "reached" not in shell(command)[0]
 
 
+@pytest.mark.parametrize("with_folder", [False, True])
+def test_a_socket_that_goes_as_a_command_starts_does_not_stop_it(home, shell, with_folder):
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as server:
+        os.mkdir(f"{folder}/d")
+        server.bind(f"{folder}/d/s")
+        server.listen()
+        remove = f"rm -rf {folder}/{'d' if with_folder else 'd/s'}"
+        script = f'#!/bin/sh\ncase "$*" in *runs*) {remove};; esac\nexec {program("bwrap")} "$@"'
+        home.write(home.path / "bin" / "bwrap", script).chmod(0o755)
+        (said,) = shell("echo once >> runs; cat runs", env={"PATH": f"{home.path}/bin:{home.env['PATH']}"})
+    assert said == "once\n"
+
+
 def test_background_jobs_outlive_the_call_but_not_pith(home, shell):
     job = "flock lock sh -c 'touch started; sleep 60' > /dev/null 2>&1 &"
     probe = "flock -n lock echo free || echo held"

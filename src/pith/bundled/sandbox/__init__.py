@@ -15,6 +15,7 @@ _NO_NETWORK = (
     r"|name resolution|name or service not known|EAI_AGAIN|ENOTFOUND|ECONNREFUSED|ENETUNREACH"
 )
 _NO_READING = r"(?i)permission denied|no such file"
+_ATTEMPTS = 3
 
 
 class _Slot:
@@ -53,7 +54,10 @@ async def _watch(agent: Agent, call: ToolCall, proceed: Proceed[ToolCall, ToolRe
         return await proceed(call)
     before = sandbox.layout.unmountable()
     try:
-        result = await proceed(call)
+        for _ in range(_ATTEMPTS):
+            result = await proceed(call)
+            if not (result.is_error and sandbox.require_jail().stumbled(text_of(result.content))):
+                break
     finally:
         refused = sandbox.layout.put_back(before)
     notes = [f"{path} may not be changed, and was put back." for path in refused]

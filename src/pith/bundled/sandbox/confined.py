@@ -41,7 +41,7 @@ class Confined(WorkspaceWrapper):
         self._recent_policy = None
 
     def check(self, path: str, *, writing: bool) -> None:
-        self._require_jail()
+        self.require_jail()
         if writing or not self._recent_policy:  # One search may read thousands of files.
             self._recent_policy = self.layout.policy()
         policy, real = self._recent_policy, os.path.realpath(path)
@@ -63,7 +63,7 @@ class Confined(WorkspaceWrapper):
                 )
 
     def launch(self, argv: Sequence[str], cwd: str, env: Env) -> Launch:
-        jail, inner = self._require_jail(), self.inner.launch(argv, cwd, env)
+        jail, inner = self.require_jail(), self.inner.launch(argv, cwd, env)
         policy = self.layout.policy()
         self.layout.make_placeholders(policy)
         models = self._agent.models
@@ -77,7 +77,7 @@ class Confined(WorkspaceWrapper):
         kept.update(TMPDIR=policy.temp, XDG_CACHE_HOME=os.path.join(policy.temp, "cache"))
         return Launch(jail.command(policy, inner.argv, inner.cwd), inner.cwd, kept)
 
-    def _require_jail(self) -> Jail:
+    def require_jail(self) -> Jail:
         if self._jail is None:
             raise Denied("The sandbox is not working, so nothing can be run or read. Fix it, then /reload.")
         return self._jail

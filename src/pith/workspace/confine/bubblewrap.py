@@ -3,6 +3,7 @@
 import os
 import signal
 import stat
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -18,10 +19,13 @@ class Bubblewrap:
             raise PithError("bwrap is not on the PATH. Install your system's `bubblewrap` package")
         self._program = found[0]
         self._signature = os.fsencode(f"\0--bind\0{policy.temp}\0{policy.temp}\0")
+        self._recent_sockets: deque[list[str]] = deque(maxlen=32)  # those hidden from each command
 
     def command(self, policy: Policy, argv: Sequence[str], cwd: str) -> list[str]:
         paths: dict[str, Access] = {**dict.fromkeys(policy.pinned(), "write"), **policy.paths}
-        paths.update((socket, "none") for socket in _listening_sockets() if _is_reachable(policy, socket))
+        sockets = [socket for socket in _listening_sockets() if _is_reachable(policy, socket)]
+        self._recent_sockets.append(sockets)
+        paths.update((socket, "none") for socket in sockets)
         arguments = [self._program, "--unshare-all", "--cap-drop", "ALL", *["--share-net"] * policy.network]
         arguments += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
         emptied = []
@@ -36,6 +40,12 @@ class Bubblewrap:
             else:
                 arguments += ["--ro-bind", "/dev/null", path]
         return [*arguments, *emptied, "--chdir", cwd, "--", *argv]
+
+    def stumbled(self, output: str) -> bool:
+        """A socket may go between being listed and being hidden, and bwrap then gives up."""
+        line = output.partition("\n")[0]
+        named = any(f"{socket}: " in line for sockets in self._recent_sockets for socket in sockets)
+        return named and line.startswith("bwrap: Can't ")
 
     def close(self) -> None:
         """A sandbox lives as long as its first process, which is known by naming our own temp folder."""

@@ -34,5 +34,8 @@ class Jail(Protocol):
     def command(self, policy: Policy, argv: Sequence[str], cwd: str) -> list[str]:
         """The command that runs `argv` under the policy."""
 
+    def stumbled(self, output: str) -> bool:
+        """Whether this is the output of a command that, by chance, was never started."""
+
     def close(self) -> None:
         """End the jobs that commands left behind, where their confinement would not outlast pith."""

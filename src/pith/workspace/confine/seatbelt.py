@@ -36,6 +36,9 @@ class Seatbelt:
     def command(self, policy: Policy, argv: Sequence[str], cwd: str) -> list[str]:
         return [_PROGRAM, *arguments(policy), "--", *argv]
 
+    def stumbled(self, output: str) -> bool:
+        return False
+
     def close(self) -> None:
         """A profile holds for as long as its processes live."""
 
