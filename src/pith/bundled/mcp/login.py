@@ -86,20 +86,11 @@ async def _redirect(agent: Agent, server: Server, listener: RedirectListener, ur
     """The address that the browser ends on: it arrives by itself, or is pasted from another machine."""
     agent.ui.notify(f'Sign in to MCP server "{server.name}" in your browser:\n{url}')
     open_browser(url)
-    racers: list[asyncio.Task[str | None]] = [asyncio.create_task(listener.wait())]
-    if agent.ui.can_ask:
-        racers.append(asyncio.create_task(agent.ui.input("Or paste the address that the browser ends on")))
+    pasted = [agent.ui.input("Or paste the address that the browser ends on")] if agent.ui.can_ask else []
     try:
-        done, _ = await asyncio.wait(racers, timeout=_WAIT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for racer in racers:
-            racer.cancel()
-        await asyncio.wait(racers)
-    if not done:
-        raise PithError("the browser did not come back")
-    if not (address := done.pop().result()):
-        raise Cancelled
-    return address.strip()
+        return await asyncio.wait_for(listener.wait(*pasted), _WAIT_SECONDS)
+    except TimeoutError:
+        raise PithError("the browser did not come back") from None
 
 
 def _record(url: str, pending: oauth.PendingAuthorization) -> Json:
