@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 
 
@@ -19,7 +18,7 @@ def progress(kind):
     send(method="$/progress", params={"token": 1, "value": {"kind": kind, "title": "Loading"}})
 
 
-loading = threading.Timer(0.3, progress, ["end"])
+loaded = False
 
 
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -49,12 +48,13 @@ while header := sys.stdin.buffer.readline():
         report = {"uri": params["textDocument"]["uri"], "diagnostics": found}
         send(method="textDocument/publishDiagnostics", params=report)
     elif message["method"] == "textDocument/documentSymbol" and "lazy" in text:
-        if loading.ident:
+        if loaded:
             symbol = {"name": "loaded", "kind": 12, "selectionRange": {"start": {"line": 0}}}
             send(id=message["id"], result=[symbol])
         else:  # the first question sets it loading, and is answered from what little it knows
             progress("begin")
             send(id=message["id"], result=[])
-            loading.start()
+            progress("end")
+            loaded = True
     elif "id" in message:
         send(id=message["id"], result=7)

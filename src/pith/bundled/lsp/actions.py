@@ -1,10 +1,10 @@
 """What the `lsp` tool does."""
 
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from pith.api import Agent, PithError, ToolCall, ToolError
 from pith.api.results import fit_text
@@ -16,7 +16,6 @@ from pith.bundled.lsp.server import Server
 from pith.bundled.lsp.source import Source, at_most, path_of, read_source, shown
 from pith.bundled.lsp.symbols import Location, definitions, flatten, locate, open_mentions, places, words
 
-T = TypeVar("T")
 _LISTED = 200
 
 
@@ -36,12 +35,12 @@ async def perform(
         await server.rescan()
         server.show(source)
         if action == "rename":
-            renaming, busy = await _settled(
-                server, None, lambda: plan(server, source, symbol, line, new_name)
+            renaming, busy = await server.when_idle(
+                partial(plan, server, source, symbol, line, new_name), None
             )
         else:
             query = partial(_query, agent, server, action, source, symbol, line)
-            lines, busy = await _settled(server, pool.settings.wait, query)
+            lines, busy = await server.when_idle(query, pool.settings.wait)
     if action == "rename":
         lines = await carry_out(agent, call, renaming)  # not under the time limit: the user may be asked
         lines += (await new_errors(agent, source.path, source, (renaming.old, new_name))).splitlines()
@@ -49,21 +48,6 @@ async def perform(
     if busy:
         lines.append(f"This may be incomplete. {server.name} is busy: {', '.join(busy)}")
     return fit_text(agent, "\n".join(lines) or "Nothing found.", 40_000)
-
-
-async def _settled(
-    server: Server, wait: float | None, ask: Callable[[], Awaitable[T]]
-) -> tuple[T, list[str]]:
-    """An answer, and what the server was busy with when it gave it.
-
-    Opening a file can set a server to work, which it may announce only after it has been asked.
-    """
-    for _ in range(2):
-        await server.until(lambda: not server.working, wait)
-        waited_in_vain, answer = bool(server.working), await ask()
-        if waited_in_vain or not server.working:
-            break
-    return answer, list(server.working.values())
 
 
 async def _query(

@@ -8,6 +8,7 @@ from typing import Any
 from pith.api import ANY, PithError, decode, encode
 from pith.api.workspace import Child
 
+ANSWERED = "$/answered"  # tells `handle` where an answer stands among the server's other messages
 _METHOD_NOT_FOUND = -32601
 _ASK_AGAIN = (-32801, -32802)  # the content changed meanwhile; the server cancelled
 _LAST_WORDS = 400
@@ -79,6 +80,7 @@ class Connection:
     def _receive(self, message: dict[str, Any]) -> None:
         if "method" not in message:
             if answer := self._waiting.pop(message.get("id", 0), None):
+                self._handle(ANSWERED, None)
                 answer.set_result(message)
             return
         try:

@@ -2,18 +2,19 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 from pith.api import PithError
 from pith.api.workspace import Child, Workspace, list_files
 from pith.bundled.lsp.catalogue import LANGUAGES, Spec
 from pith.bundled.lsp.launch import Place
-from pith.bundled.lsp.rpc import Connection
+from pith.bundled.lsp.rpc import ANSWERED, Connection
 from pith.bundled.lsp.source import Source, path_of, read_source, uri_of
 
+T = TypeVar("T")
 Diagnostic = dict[str, Any]
 
 _CAPABILITIES = {
@@ -45,6 +46,7 @@ class Server:
         self.lock = asyncio.Lock()
         self.capabilities: dict[str, Any] = {}
         self.working: dict[object, str] = {}  # what it says it is busy with
+        self._busy_at_answers: dict[object, str] = {}
         self.open: dict[str, Source] = {}
         self.files: dict[str, object] | None = None  # their stamps, as of the last `rescan`
         self._clock = count(1)
@@ -83,6 +85,8 @@ class Server:
                 self.working[params["token"]] = params["value"]["title"]
             case "$/progress" if params["value"]["kind"] == "end":
                 self.working.pop(params["token"], None)
+            case _ if method == ANSWERED:
+                self._busy_at_answers |= self.working
             case _ if method == LOADING and params["quiescent"]:
                 self.working.pop(LOADING, None)
             case "workspace/applyEdit" | "workspace/workspaceFolders":
@@ -103,6 +107,19 @@ class Server:
                     await self._news.wait()
         if self.rpc.ended:
             raise PithError(self.rpc.ended)
+
+    async def when_idle(self, ask: Callable[[], Awaitable[T]], seconds: float | None) -> tuple[T, list[str]]:
+        """What `ask` finds out, and the work that the server had not finished when it answered.
+
+        Opening a file can set it to work, which it may announce only after it has been asked.
+        """
+        for _ in range(2):
+            await self.until(lambda: not self.working, seconds)
+            waited_in_vain, self._busy_at_answers = bool(self.working), dict(self.working)
+            answer = await ask()
+            if waited_in_vain or not self._busy_at_answers:
+                break
+        return answer, list(self._busy_at_answers.values())
 
     async def ask(self, method: str, source: Source, offset: int | None = None, **params: object) -> Any:
         if offset is not None:
