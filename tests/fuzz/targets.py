@@ -2,11 +2,13 @@
 
 from functools import partial
 
-from fuzz import typed, wire
+from fuzz import small, typed, wire
 from support.apis import APIS, frame
 
 _MARKDOWN = b"# T\n\n- a *b* `c`\n  1. [d](http://e 't') ![i](j)\n\n> q <b>\n\n"
 _MARKDOWN += b"```py\nx = 1\n```\n|a|b|\n|-|-:|\n|1|2|"
+_SCHEMA = b'{"type":"object","required":["a"],"properties":{"a":{"$ref":"#/$defs/d"},"b c":{"enum":[1]}},'
+_SCHEMA += b'"$defs":{"d":{"anyOf":[{"type":["array","null"],"items":{"const":1}}],"default":1}}}'
 
 TARGETS = {
     "sse": (wire.event_stream, wire.EVENT_STREAMS),
@@ -49,5 +51,22 @@ TARGETS = {
     "source": (
         typed.package_source,
         [b"npm:@a/b@1.0.0", b"git:git@host:a/b.git@v1", b"pypi:a[b]==1", b"https://h/a/b"],
+    ),
+    "value": (small.configured_value, [b"Bearer ${A}-$A$$ $!", b"!cat key"]),
+    "colour": (small.colour, [b"#a0f", b"oklch(62% 0.1 200)", b"okhsl(250deg, 90%, 0.55)"]),
+    "rule": (small.permission_rule, [b"read(src/**/*.[ch])\nsrc/a/b.c", b"bash(git push:*)\ngit push x"]),
+    "ignore": (small.ignore_file, [b"*.lo[g]\n!a/**/b?\n/c\\ \nd/\na/x/bc.log"]),
+    "model": (small.model_pattern, [b"openrouter/openai/gpt-5:high", b"*sonnet*:low"]),
+    "schema": (small.tool_schema, [_SCHEMA]),
+    "document": (small.document, [b"<h1 a>T</h1><!-- c -->&amp;<style>\n</style>\n" + _MARKDOWN]),
+    "fuzzy": (small.fuzzy_query, [b"sa p]y\nsrc/a.p]y\nsa/\npy"]),
+    "encoding": (
+        small.file_bytes,
+        ["日本語 é\n".encode(codec, "ignore") for codec in ("utf-16", "cp932", "cp1252")],
+    ),
+    "lines": (small.json_lines, [b'{"a":1}\r\n\n \n{"b"']),
+    "lsp": (
+        small.language_server,
+        [b'Content-Length: =\n{"id":1,"error":{"code":1,"message":"m"},"result":[]}'],
     ),
 }

@@ -18,6 +18,7 @@ FINDINGS = [
     ("shell", b"t<<b"),
     ("shell", b'"my"\\ file'),
     ("settings", b"\x1e"),
+    ("settings", b" \0\0\0\0\0\0\0" * 2),
 ]
 
 

@@ -29,6 +29,7 @@ from pith.workspace.scrub import Scrubber
 
 THEME = Theme.built_in("dark", Capabilities(true_color=True))
 TAGS = "p|a|h[1-6r]|br|em|strong|del|pre|code|span|blockquote|[ou]l|li|input|t(able|head|body|r|h|d)"
+ATTRIBUTES = "href|target|rel|class|value|type|checked|disabled"
 SECRET = "sk-secret-sk-1234"
 
 
@@ -40,10 +41,10 @@ def settings_file(data):
     """Setting or removing a value changes that value and no other."""
 
     def read(text):
-        return json.loads(jsonc.to_plain_json(text.encode(), "file") or "{}")
+        return json.loads(jsonc.to_plain_json(text.encode(encoding), "file") or "{}")
 
     try:
-        text = jsonc.decode_text(data, "file")[0]
+        text, encoding = jsonc.decode_text(data, "file")
         before = read(text)
     except PithError:
         return
@@ -131,17 +132,7 @@ def exported_markdown(data):
         def handle_starttag(self, tag, attributes):
             assert re.fullmatch(TAGS, tag)
             for name, value in attributes:
-                assert name in [
-                    "href",
-                    "title",
-                    "target",
-                    "rel",
-                    "class",
-                    "start",
-                    "type",
-                    "checked",
-                    "disabled",
-                ]
+                assert re.fullmatch(ATTRIBUTES, name)
                 assert name != "href" or value.lower().startswith(("https://", "http://", "mailto:"))
 
     Page().feed(Markdown().render(text_of(data)))

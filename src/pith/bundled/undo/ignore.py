@@ -93,7 +93,7 @@ class Rules:
         from pathspec import GitIgnoreSpec
 
         patterns: list[Any] = []
-        for line in os.fsdecode(self._text).splitlines():
+        for line in os.fsdecode(self._text).split("\n"):
             try:
                 patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
             except Exception:  # Like git, pass over a line that is no pattern.
