@@ -31,11 +31,8 @@ async def examine(agent: Agent) -> Report:
             for server in pool.servers.values()
             if server.name == name
         ]
-        states += [
-            f"{name} failed in {place.root}: {why[-1]}"
-            for (one, place), why in pool.failures.items()
-            if one == name
-        ]
+        failures = {place.root: why[-1] for (one, place), why in pool.failures.items() if one == name}
+        states += [f"{name} failed in {root}: {why}" for root, why in failures.items()]
         try:
             place = await place_of(agent, spec, os.path.realpath(agent.workspace.cwd))
             states = states or [f"{name} is installed: {(await pool.prepare(name, place)).command[0]}"]

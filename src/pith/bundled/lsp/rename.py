@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from pith.api import Agent, PithError, ToolCall, ToolError, text_of
+from pith.api import Agent, PithError, ToolCall, ToolError
 from pith.bundled.lsp import pool_of
 from pith.bundled.lsp.server import Server
 from pith.bundled.lsp.source import Source, at_most, is_within, path_of, read_source, shown
@@ -101,7 +101,7 @@ async def carry_out(agent: Agent, call: ToolCall, renaming: Renaming) -> list[st
         for path, edits in renaming.edits.items():
             result = await agent.tools.call("edit", {"path": path, "edits": edits}, call)
             if result.is_error:
-                raise ToolError(f"{progress()}\n{names[done]}: {text_of(result.content)}")
+                raise ToolError(f"{progress()}\n{names[done]}: {result.text}")
             done += 1
     except asyncio.CancelledError:
         agent.ui.notify(progress(), "warning")

@@ -54,10 +54,6 @@ class Entry(Record, frozen=True):
     tool_exposure: dict[str, Written] = {}
 
     @property
-    def target(self) -> str:
-        return self.url or " ".join([self.command, *self.args])
-
-    @property
     def uses_oauth(self) -> bool:
         return bool(self.url) and not self.auth and "authorization" not in map(str.lower, self.headers)
 

@@ -69,10 +69,8 @@ async def _authorize(agent: Agent, server: Server) -> None:
             discovery = await steps.discover(context)
         if given.client_id:
             issuer, secret = discovery.authorization_server.issuer, await configured_secret(server)
-            registered = oauth.RegisteredClient(
-                issuer=issuer, client_id=given.client_id, client_secret=secret
-            )
-            context = replace(context, settings=replace(settings, client=registered))
+            own = oauth.RegisteredClient(issuer=issuer, client_id=given.client_id, client_secret=secret)
+            context = replace(context, settings=replace(settings, client=own))
         scopes = await steps.select_scopes(context, discovery)
         client = await steps.get_client(context, discovery, scopes)
         pending = await steps.start_authorization(context, discovery, client, scopes)
@@ -95,14 +93,13 @@ async def _redirect(agent: Agent, server: Server, listener: RedirectListener, ur
 
 def _record(url: str, pending: oauth.PendingAuthorization) -> Json:
     server = pending.discovery.authorization_server
+    metadata = server.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     fields = {"client_id", "client_secret", "token_endpoint_auth_method"}
     return {
         "serverUrl": url,
         "discovery": {
             "authorizationServerUrl": server.issuer,
-            "authorizationServerMetadata": server.model_dump(
-                mode="json", exclude_unset=True, exclude_none=True
-            ),
+            "authorizationServerMetadata": metadata,
             "resourceMetadata": {
                 "resource": pending.discovery.resource,
                 "authorization_servers": [server.issuer],

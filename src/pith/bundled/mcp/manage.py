@@ -42,7 +42,7 @@ async def act(agent: Agent, hub: Hub, action: str, server: Server) -> Status | s
 
 
 async def browse(agent: Agent, hub: Hub) -> Status | str:
-    statuses = sorted(report(hub).servers, key=lambda status: not status.needs_attention)
+    statuses = sorted(report(hub).servers, key=lambda status: status.state not in ("failed", "needs-auth"))
     rows = [Choice(status.name, detail=status.summary) for status in statuses]
     name = await _choose(agent, "MCP servers", rows, hub.configuration.errors)
     server = hub.servers[name]

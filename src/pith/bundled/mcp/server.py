@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from pith.bundled.mcp.connection import Connection
     from pith.bundled.mcp.process import ServerProcess
 
-    _Closable = Connection | ServerProcess
-
 T = TypeVar("T")
 State = Literal["disabled", "idle", "connecting", "connected", "failed", "needs-auth"]
 
@@ -183,7 +181,7 @@ class Server:
                     f"cannot start: its {name} header holds a character that HTTP does not allow"
                 )
         process = None if entry.url else await start_process(entry, self.agent.config.cwd, values)
-        started: _Closable | None = process
+        started: Connection | ServerProcess | None = process
         try:
             await import_sdk(http=not process)
             from pith.bundled.mcp.connection import Connection
@@ -215,7 +213,7 @@ class Server:
             self._cache.save(listing)
             self._on_change(self)
 
-    def _close(self, started: _Closable) -> None:
+    def _close(self, started: Connection | ServerProcess) -> None:
         task = asyncio.create_task(started.close())
         self._closing.add(task)
         task.add_done_callback(self._closing.discard)

@@ -23,10 +23,6 @@ class Status(Struct, frozen=True, rename="camel", omit_defaults=True):
     error: str | None = None
 
     @property
-    def needs_attention(self) -> bool:
-        return self.state in ("failed", "needs-auth")
-
-    @property
     def summary(self) -> str:
         count = f", {len(self.tools)} tool{'s' * (len(self.tools) != 1)}" if self.tools else ""
         return f"{_WORDS.get(self.state, self.state)}{count} ({self.exposure}, {self.scope})"
@@ -70,7 +66,7 @@ def status_of(server: Server) -> Status:
         definition.source,
         entry.enabled,
         exposure,
-        entry.target,
+        entry.url or " ".join([entry.command, *entry.args]),
         server.state,
         list(exposures),
         {name: own for name, own in exposures.items() if own != exposure},

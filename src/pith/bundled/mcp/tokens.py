@@ -65,9 +65,8 @@ class _Tokens:
             if _access_token(record) == spent and (tokens := await self._refreshable(record)):
                 context = oauth.StepContext(server_url=self._server.definition.entry.url)
                 with suppress(oauth.AuthorizationRequiredError):  # the server's 401 then asks for a sign-in
-                    self._credentials.write(
-                        with_tokens(record, await oauth.OAuthSteps().refresh(context, tokens))
-                    )
+                    renewed = await oauth.OAuthSteps().refresh(context, tokens)
+                    self._credentials.write(with_tokens(record, renewed))
 
     async def _refreshable(self, record: Json) -> oauth.Tokens | None:
         entry = self._server.definition.entry

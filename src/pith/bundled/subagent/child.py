@@ -36,9 +36,8 @@ class Settings(Record, frozen=True):
     max_per_prompt: _Positive = 32  # at all depths together
 
 
-class Slots:
-    def __init__(self, settings: Settings) -> None:
-        self.free = asyncio.Semaphore(settings.max_parallel)
+class Slots(asyncio.Semaphore):
+    """How many more children a parent may have running."""
 
 
 def _depth(agent: Agent) -> int:
@@ -63,7 +62,7 @@ async def delegate(
     pattern = model or role.model
     await agent.models.prepare(pattern)
     chosen = agent.models.resolve(pattern) if pattern else None
-    async with agent.state(Slots, settings).free:
+    async with agent.state(Slots, settings.max_parallel):
         cwd, path = agent.config.cwd, agent.session.path
         session = Session.create(cwd, path and agent.store.directory(cwd), parent=path)
         session.set_name(f"{role.name or 'subagent'}: {task[:60]}")
