@@ -19,6 +19,10 @@ FINDINGS = [
     ("shell", b'"my"\\ file'),
     ("settings", b"\x1e"),
     ("settings", b" \0\0\0\0\0\0\0" * 2),
+    ("diff", b"9" * 37 + b" a"),
+    ("output", b"\xc2\xc2\x9b\x97"),
+    ("ignore", b"*\x1d\n!"),
+    ("lsp", b'Content-Length:=\n{"id":1,"error":[{}]}'),
 ]
 
 

@@ -9,6 +9,7 @@ from pith.term.theme import Theme
 
 _ROLES = {"+": "toolDiffAdded", "-": "toolDiffRemoved"}
 _FILE = "file"  # in place of a sign, for the heading of one file among several
+_HUNK = r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))?"
 _MOST_WORDS = 300  # comparing is quadratic
 
 
@@ -39,11 +40,11 @@ def diff_rows(diff: str) -> list[tuple[str, str, str]]:
     """The sign, the padded number and the text of each line."""
     lines = clean(diff).removesuffix("\n").split("\n")
     if not any(line.startswith("@@ ") for line in lines):
-        return [re.findall(r"^([-+ ]?)( *\d+ |)(.*)", line)[0] for line in lines]
+        return [re.findall(r"^([-+ ]?)( {0,9}\d{1,9} |)(.*)", line)[0] for line in lines]
     rows: list[tuple[str, str, str]] = []
     old = new = left = 0
     for line in lines:
-        if hunk := re.match(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))?", line):
+        if hunk := re.match(_HUNK, line):
             old, new, left = int(hunk[1]), int(hunk[3]), int(hunk[2] or 1) + int(hunk[4] or 1)
             if rows and rows[-1][1]:  # an earlier hunk of the same file
                 rows.append((" ", "     ", "…"))

@@ -12,6 +12,8 @@ _ESCAPE = (
     rb"|[ -/]*[0-~])"
 )
 _CONTROLS = bytes([*range(9), 11, 12, *range(14, 32), 127])
+# U+0080 to U+009F, with any stray first bytes before it, which would make another one of what follows.
+_WIDE_CONTROL = rb"\xc2(?<!\xc2\xc2)\xc2*+[\x80-\x9f]"
 _COMMON_COLOURS = 8
 _LONGEST_HELD = 1 << 16
 
@@ -32,7 +34,7 @@ def _clean(data: bytes) -> bytes:
     if b"\b" in data:
         data = re.sub(rb"[ -~]\x08", b"", data)
     data = data.translate(None, _CONTROLS)
-    return re.sub(rb"\xc2[\x80-\x9f]", b"", data) if b"\xc2" in data else data
+    return re.sub(_WIDE_CONTROL, b"", data) if b"\xc2" in data else data
 
 
 class Scrubber:

@@ -41,6 +41,8 @@ class Connection:
             raise PithError(self.ended)
         if not (error := answer.result().get("error")):
             return answer.result().get("result")
+        if not isinstance(error, dict):
+            raise PithError(f"{self._name}: {error}")
         if error.get("code") not in _ASK_AGAIN:
             raise PithError(f"{self._name}: {error.get('message')}")
         await asyncio.sleep(0.1)
