@@ -56,7 +56,9 @@ def permission_rule(data):
 def ignore_file(data):
     """The quick test for a clue never changes what the patterns say."""
     *lines, name = data.replace(b"\0", b"").splitlines() or [b""]
-    rules = Rules(b"/p", b"\n".join(line for line in lines if line.count(b"*") <= 6))
+    # pathspec strips any kind of space from a line's ends, where git strips only blanks.
+    plain = (line for line in lines if os.fsdecode(line).strip() == os.fsdecode(line).strip(" "))
+    rules = Rules(b"/p", b"\n".join(line for line in plain if line.count(b"*") <= 6))
     assert rules._match(b"/p/" + name) == bool(rules._spec.check_file(os.fsdecode(name)).include)
 
 
@@ -123,7 +125,10 @@ def language_server(data):
     async def ask():
         stdout = asyncio.StreamReader()
         stdin = SimpleNamespace(is_closing=lambda: False, write=len)
-        connection = Connection("server", SimpleNamespace(stdin=stdin, stdout=stdout, stderr=None), {}.get)
+        child = SimpleNamespace(
+            stdin=stdin, stdout=stdout, last_words=b"", keep_last_words=lambda _: asyncio.sleep(0)
+        )
+        connection = Connection("server", child, {}.get)
         head, _, body = data.partition(b"\n")
         stdout.feed_data(head.replace(b"=", b"%d" % len(body)) + b"\r\n\r\n" + body)
         stdout.feed_eof()

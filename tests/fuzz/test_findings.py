@@ -21,7 +21,7 @@ FINDINGS = [
     ("settings", b" \0\0\0\0\0\0\0" * 2),
     ("diff", b"9" * 37 + b" a"),
     ("output", b"\xc2\xc2\x9b\x97"),
-    ("ignore", b"*\x1d\n!"),
+    ("ignore", b"*\x1da\n!"),
     ("lsp", b'Content-Length:=\n{"id":1,"error":[{}]}'),
 ]
 

@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from pith.config.sources import Source, parse_source
     from pith.config.trust import saved_decision
     from pith.config.update import edit_json, update_json
-    from pith.types.errors import closest
-    from pith.workspace.folders import ancestors
 else:
     __getattr__ = exports(
         __name__,
@@ -33,7 +31,6 @@ else:
             "pith.config.layers": "Layer unknown_keys",
             "pith.config.lock": "FileLock",
             "pith.config.mistakes": "type_options unknown_key",
-            "pith.types.errors": "closest",
             "pith.config.packages": "Manifest Package active_packages listed_packages",
             "pith.config.requirements": "install_requirements",
             "pith.config.resources": "SUFFIXES Resource find_resources package_resources",
@@ -41,7 +38,6 @@ else:
             "pith.config.sources": "Source parse_source",
             "pith.config.update": "edit_json update_json",
             "pith.config.trust": "saved_decision",
-            "pith.workspace.folders": "ancestors",
             "pith.config.install": "discard fetch",
             "pith.config.effects": "idle_keys why_no_effect",
             "pith.config.programs": "run_installer",

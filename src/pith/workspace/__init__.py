@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pith.workspace.local import LocalWorkspace
     from pith.workspace.log import LOG_LIMIT, create_log, save_output
     from pith.workspace.mask import MARKER, Mask, hide
-    from pith.workspace.process import Child, Process
+    from pith.workspace.process import LARGE_HEAP_ENV, Child, Process
     from pith.workspace.scrub import Scrubber
     from pith.workspace.text import Encoding, decode_text, encoding_of
 else:
@@ -30,7 +30,7 @@ else:
             "pith.workspace.local": "LocalWorkspace",
             "pith.workspace.log": "LOG_LIMIT create_log save_output",
             "pith.workspace.mask": "MARKER Mask hide",
-            "pith.workspace.process": "Child Process",
+            "pith.workspace.process": "LARGE_HEAP_ENV Child Process",
             "pith.workspace.scrub": "Scrubber",
             "pith.workspace.text": "Encoding decode_text encoding_of",
         },

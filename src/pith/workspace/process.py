@@ -16,6 +16,7 @@ from pith.workspace.base import CHUNK, Launch
 
 _LINGER = 0.05  # seconds for which output is still awaited after the exit, as from `> >(tee log)`
 _READ_SIZE = 1 << 16
+LARGE_HEAP_ENV = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}  # huge pages: a quarter off such a program
 
 
 class Process:
@@ -134,6 +135,7 @@ class Child:
         self.stdin, self.stdout, self.stderr = process.stdin, process.stdout, process.stderr
         self.pid = process.pid
         self.wait = process.wait
+        self.last_words = b""
         self._process = process
         self._running = running
         running.add(self.pid)
@@ -158,6 +160,11 @@ class Child:
     @property
     def returncode(self) -> int | None:
         return self._process.returncode
+
+    async def keep_last_words(self, size: int) -> None:
+        """Read a piped stderr to its end, so that it never fills, and keep that many bytes."""
+        while self.stderr and (chunk := await self.stderr.read(_READ_SIZE)):
+            self.last_words = (self.last_words + chunk)[-size:]
 
     async def stop(self, grace: float = 0.5) -> None:
         """Close its input, send SIGTERM, and after `grace` seconds kill it with all that it started."""

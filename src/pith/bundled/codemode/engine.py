@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from pith.api import ToolError, decode, encode
-from pith.api.workspace import Child, LocalWorkspace
+from pith.api.workspace import LARGE_HEAP_ENV, Child, LocalWorkspace
 
 
 class Request(msgspec.Struct):
@@ -90,8 +90,7 @@ async def start_engine(cpu_seconds: float) -> AsyncIterator[Engine]:
         raise ToolError("codemode needs the quickjs-ng package, which is not installed")
     worker = os.path.join(os.path.dirname(__file__), "worker.py")
     argv = [sys.executable, "-I", "-S", worker, os.path.dirname(found.origin), str(cpu_seconds)]
-    env = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}  # huge pages: a quarter off scripts with a large heap
-    child = await LocalWorkspace("/").start(argv, env=env, stderr=asyncio.subprocess.PIPE)
+    child = await LocalWorkspace("/").start(argv, env=LARGE_HEAP_ENV, stderr=asyncio.subprocess.PIPE)
     try:
         yield Engine(child, cpu_seconds)
     finally:

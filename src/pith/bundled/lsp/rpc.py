@@ -21,7 +21,6 @@ class Connection:
         self._name, self._child, self._handle = name, child, handle
         self._ids = count(1)
         self._waiting: dict[int, asyncio.Future[dict[str, Any]]] = {}
-        self._stderr = b""
         self._listener = asyncio.create_task(self._listen())
         self.ended = ""  # why
 
@@ -59,7 +58,7 @@ class Connection:
             self._child.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
 
     async def _listen(self) -> None:
-        complaints = asyncio.create_task(self._read_stderr())
+        complaints = asyncio.create_task(self._child.keep_last_words(_LAST_WORDS))
         try:
             while True:
                 headers = (await self._child.stdout.readuntil(b"\r\n\r\n")).lower()
@@ -67,17 +66,14 @@ class Connection:
                 self._receive(decode(await self._child.stdout.readexactly(length), ANY))
         except asyncio.IncompleteReadError as error:
             await asyncio.wait([complaints], timeout=0.5)
-            said = " ".join((self._stderr or error.partial[-_LAST_WORDS:]).decode(errors="replace").split())
+            last = self._child.last_words or error.partial[-_LAST_WORDS:]
+            said = " ".join(last.decode(errors="replace").split())
             self.ended = self.ended or f"{self._name} exited: {said}".removesuffix(": ")
         except Exception as error:
             self.ended = f"{self._name} sent something that is not LSP ({error})"
         finally:
             complaints.cancel()
             self._handle("$/ended", None)
-
-    async def _read_stderr(self) -> None:
-        while self._child.stderr and (chunk := await self._child.stderr.read(1 << 16)):
-            self._stderr = (self._stderr + chunk)[-_LAST_WORDS:]
 
     def _receive(self, message: dict[str, Any]) -> None:
         if "method" not in message:

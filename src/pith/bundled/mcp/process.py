@@ -33,8 +33,7 @@ async def start_process(entry: Entry, session_dir: str, env: dict[str, str]) -> 
 class ServerProcess:
     def __init__(self, child: Child) -> None:
         self._child = child
-        self._stderr = b""
-        self._draining = asyncio.create_task(self._drain_stderr())
+        self._draining = asyncio.create_task(child.keep_last_words(_STDERR_TAIL))
         self._junk_in_a_row = 0
         self._fault = ""
         self.junk = ""  # the first line of its output that was not MCP
@@ -75,7 +74,7 @@ class ServerProcess:
 
     def evidence(self) -> str:
         """What it printed that may explain a failure."""
-        stderr = printable(self._stderr.decode(errors="replace")).strip()
+        stderr = printable(self._child.last_words.decode(errors="replace")).strip()
         junk = self.junk and f"\nIt printed something that is not MCP: {self.junk}"
         return junk + (stderr and f"\nIts stderr ends: {stderr}")
 
@@ -84,8 +83,3 @@ class ServerProcess:
             await self._child.stop(_GRACE_SECONDS)
         finally:
             self._draining.cancel()
-
-    async def _drain_stderr(self) -> None:
-        assert self._child.stderr
-        while chunk := await self._child.stderr.read(1 << 16):
-            self._stderr = (self._stderr + chunk)[-_STDERR_TAIL:]
