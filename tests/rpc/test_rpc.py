@@ -213,7 +213,9 @@ def test_an_image_is_scaled_and_known_by_its_bytes(home):
     image = {"type": "image", "mimeType": "image/gif", "data": base64.b64encode(picture.getvalue()).decode()}
     home.model.script("seen")
     rpc = Rpc(home)
-    assert "not valid base64" in rpc.response("prompt", message="look", images=[image | {"data": "x"}])["error"]
+    assert (
+        "not valid base64" in rpc.response("prompt", message="look", images=[image | {"data": "x"}])["error"]
+    )
     rpc("prompt", message="look", images=[image])
     rpc.until(type="agent_settled")
     kind, data = home.model.requests[0].messages[-1]["content"][-1]["image_url"]["url"].split(",")
