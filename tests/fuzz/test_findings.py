@@ -21,6 +21,8 @@ FINDINGS = [
     ("settings", b" \0\0\0\0\0\0\0" * 2),
     ("diff", b"9" * 37 + b" a"),
     ("output", b"\xc2\xc2\x9b\x97"),
+    ("glob", b"[" + b"*" * 90 + b"!/y"),
+    ("glob", b"*?" * 16 + b"x" * 40 + b"{y}"),
     ("ignore", b"*\x1da\n!"),
     ("lsp", b'Content-Length:=\n{"id":1,"error":[{}]}'),
 ]
