@@ -1,5 +1,7 @@
 """Between a file's bytes and its text."""
 
+import codecs
+
 from msgspec import Struct
 
 _ENCODINGS = [
@@ -8,6 +10,7 @@ _ENCODINGS = [
     *("cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
 ]
 _SAMPLE_BYTES = 8000  # in which, as for git, a NUL marks a file as binary
+_PIECE = 1 << 16  # one wide character slows the decoding of all the text that it is in
 
 
 class Encoding(Struct, frozen=True):
@@ -30,7 +33,8 @@ class Encoding(Struct, frozen=True):
 def encoding_of(data: bytes) -> Encoding | None:
     """The encoding of a file or of its first part. None for binary data."""
     codec: str | None = "utf-8"
-    if not _is_utf8(data):
+    has_nul = 0 in data[:_SAMPLE_BYTES]
+    if has_nul or not _is_utf8(data):
         import chardet
 
         codec = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False)[
@@ -42,7 +46,7 @@ def encoding_of(data: bytes) -> Encoding | None:
         codec += "-le" if data[0] == 0xFF else "-be"
     bom = "\ufeff".encode(codec := codec.removesuffix("-sig"), "ignore")
     encoding = Encoding(codec, bom if data.startswith(bom) else b"")
-    return None if 0 in data[:_SAMPLE_BYTES] and not encoding.wide else encoding
+    return None if has_nul and not encoding.wide else encoding
 
 
 def _is_utf8(data: bytes) -> bool:
@@ -50,11 +54,12 @@ def _is_utf8(data: bytes) -> bool:
 
     A stray byte is allowed: it must not get another encoding's characters written into a UTF-8 file.
     """
-    if data.isascii():
-        return 0 not in data[:_SAMPLE_BYTES]
-    text = data.decode(errors="ignore")
-    stray = len(data) - len(text.encode())
-    return 0 not in data[:_SAMPLE_BYTES] and len(text) - len(text.encode("ascii", "ignore")) >= 3 * stray
+    pieces = (data[start : start + _PIECE] for start in range(0, len(data), _PIECE))
+    stray, beyond_ascii = len(data), 0
+    for text in codecs.iterdecode(pieces, "utf-8", "ignore"):
+        stray -= len(text.encode())
+        beyond_ascii += len(text) - len(text.encode("ascii", "ignore"))
+    return beyond_ascii >= 3 * stray
 
 
 def decode_text(data: bytes) -> str | None:

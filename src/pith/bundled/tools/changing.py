@@ -10,7 +10,7 @@ from pith.api.workspace import Encoding, Mask, Stat
 from pith.bundled.tools import Edit
 from pith.bundled.tools.diff import Diff
 from pith.bundled.tools.limits import format_size
-from pith.bundled.tools.matching import Change, Mismatch, apply, find_changes
+from pith.bundled.tools.matching import Change, Mismatch, find_changes
 from pith.bundled.tools.paths import existing_file
 from pith.bundled.tools.seen import Seen
 from pith.bundled.tools.splicing import decode, rewrite, splice
@@ -62,8 +62,7 @@ async def _carry_out(agent: Agent, plan: Plan, summary: str) -> ToolResult:
     details = Diff(plan.path, before, changes).details(agent.state(Mask).text)
     if not before:
         del details["patch"]  # it would be a third copy of the content
-    same = changes[0].start, len(before) - changes[-1].end
-    broken = new_syntax_error(plan.path, before, apply(before, changes), *same)
+    broken = new_syntax_error(plan.path, before, changes)
     await agent.workspace.write(plan.full, plan.data)
     if plan.seen and (found := await agent.workspace.stat(plan.full)):
         agent.state(Seen, agent).note(plan.full, found, plan.data)

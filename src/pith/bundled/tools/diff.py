@@ -78,8 +78,7 @@ def _rows(text: str, changes: Sequence[Change]) -> Iterator[Row]:
     for start, end, inside in _regions(text, changes):
         line += text.count("\n", counted, start)
         counted = start
-        old = text[start:end]
-        new = apply(old, [Change(change.start - start, change.end - start, change.new) for change in inside])
+        old, new = text[start:end], apply(text, inside, start, end)
         yield from _compare(_lines(old), _lines(new), line + 1, line + grown + 1)
         grown += count_lines(new) - count_lines(old)
 

@@ -46,13 +46,14 @@ def find_changes(text: str, edits: Sequence[Edit]) -> list[Change]:
     return [change for change, _ in found]
 
 
-def apply(text: str, changes: Sequence[Change]) -> str:
+def apply(text: str, changes: Sequence[Change], start: int = 0, end: int | None = None) -> str:
+    """The changed text, or a span of it that holds all the changes."""
     pieces: list[str] = []
-    done = 0
+    done = start
     for change in changes:
         pieces += (text[done : change.start], change.new)
         done = change.end
-    return "".join([*pieces, text[done:]])
+    return "".join([*pieces, text[done:end]])
 
 
 def _find(text: str, edit: Edit, label: str) -> Change:

@@ -4,10 +4,12 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import msgspec
+
+from pith.bundled.tools.matching import Change, apply
 
 _PARSED_WHOLE = 64_000  # of a longer file, the top-level blocks around the change are parsed first
 _SLOW_PARSER_LIMIT = 4_000_000
@@ -19,35 +21,36 @@ class _Language(NamedTuple):
     block_start: str | None = None  # of a part that is valid by itself; None if the parser is fast
 
 
-def new_syntax_error(path: str, before: str, after: str, same_head: int, same_tail: int) -> str | None:
-    """The error in `after`, if `before` had none. They share that many characters at each end."""
+def new_syntax_error(path: str, before: str, changes: Sequence[Change]) -> str | None:
+    """The error that the changes bring into a text that had none."""
     language = _LANGUAGES.get(os.path.splitext(path)[1].lower())
     if language is None:
         return None
     name, problem_in, block_start = language
-    if block_start and len(after) > _PARSED_WHOLE:
-        start, tail = _enclosing_blocks(block_start, before, same_head, len(before) - same_tail)
-        old, new = before[start : len(before) - tail], after[start : len(after) - tail]
+    size = len(before) + sum(len(change.new) - (change.end - change.start) for change in changes)
+    after = None
+    if block_start and size > _PARSED_WHOLE:
+        start, end = _enclosing_blocks(block_start, before, changes[0].start, changes[-1].end)
+        old, new = before[start:end], apply(before, changes, start, end)
         if max(len(old), len(new)) > _SLOW_PARSER_LIMIT:
             return None
-        was_valid = not problem_in(old)
         # A TOML table may clash with one that is far away.
-        if was_valid and not problem_in(new) and _tables(new) == _tables(old):
+        if not problem_in(old) and not problem_in(new) and _tables(new) == _tables(old):
             return None
-        if len(after) > _SLOW_PARSER_LIMIT:
+        if size > _SLOW_PARSER_LIMIT:
             before, after = old, "\n" * before.count("\n", 0, start) + new
-    problem = problem_in(after)
+    problem = problem_in(apply(before, changes) if after is None else after)
     return f"{path} is not valid {name} now: {problem}" if problem and not problem_in(before) else None
 
 
 def _enclosing_blocks(block_start: str, text: str, start: int, end: int) -> tuple[int, int]:
-    """How many characters lie before and after the blocks that hold a span."""
+    """Where the blocks that hold a span start and end."""
     boundary = re.compile(block_start)
     starts = [match.end() for match in boundary.finditer(text, max(start - _PARSED_WHOLE, 0), start)]
     # A block whose first line changed may have become part of the one above.
     first = starts[-2] if len(starts) > 1 else 0
     following = boundary.search(text, end)
-    return first, len(text) - following.end() if following else 0
+    return first, following.end() if following else len(text)
 
 
 def _tables(text: str) -> list[str]:

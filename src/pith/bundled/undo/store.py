@@ -11,6 +11,8 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator
 
+from isal import isal_zlib  # zlib's format, four times as fast
+
 from pith.api.workspace import make_private_folder
 from pith.bundled.undo.versions import ABSENT, Version, digest, digest_of
 
@@ -173,7 +175,7 @@ class Store:
 def _packed_batches(copies: Iterable[Copy]) -> Iterator[list[tuple[bytes, str, bytes]]]:
     batch, size = [], 0
     for path, held, content in copies:
-        batch.append((path, digest_of(held), zlib.compress(content, 1)))
+        batch.append((path, digest_of(held), isal_zlib.compress(content, 1)))
         size += len(content) + 1000
         if size > _BATCH_BYTES:
             yield batch
