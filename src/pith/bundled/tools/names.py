@@ -37,9 +37,11 @@ def _in_every_name(pattern: str) -> str:
 
 
 def _in_every_path(pattern: str) -> str:
-    """The longest of the pattern's folder names that has no wildcard."""
+    """The longest of the pattern's folder names that has no wildcard, with its slash."""
     folders = re.sub(r"\{.*\}|\[.*\]", "*", pattern).rstrip("/").split("/")[:-1]
-    return max((name for name in folders if re.fullmatch(r"\w[-.\w]*", name, re.ASCII)), key=len, default="")
+    return max(
+        (f"{name}/" for name in folders if re.fullmatch(r"\w[-.\w]*", name, re.ASCII)), key=len, default=""
+    )
 
 
 async def ls(agent: Agent, path: str, limit: int) -> ToolResult:
