@@ -34,24 +34,31 @@ async def find_paths(
 ) -> AsyncGenerator[str, None]:
     """Like `list_files`, with links and folders (ending in `/`).
 
-    Case aside, every wanted name contains `in_name`, and every wanted path the ASCII text `in_path`.
+    Case aside, every wanted name contains `in_name`, and the folders above it `in_path`.
     """
     if await workspace.which("fd"):
         argv = ["fd", *await _ignore_flags(workspace, folder), "--exclude=.git", "--print0", "--color=never"]
-        argv += ["--fixed-strings", "--ignore-case", "--", in_name]
+        argv += ["--ignore-case", *["--full-path"] * bool(in_path), "--", _containing(in_path, in_name)]
+        argv.append(root := os.path.join(workspace.resolve(folder), ""))  # a relative one slows --full-path
         async with workspace.spawn(argv, cwd=folder, merge_stderr=False) as process:
             rest, answered = b"", False
             async for chunk in process:
                 names, separator, rest = (rest + chunk).rpartition(b"\0")
                 answered = True
-                if in_path.lower().encode() not in names.lower():  # cheaper than fd's --full-path
-                    continue
-                for path in filter(wanted, (name.removeprefix("./") for name in _names(names + separator))):
+                for path in filter(wanted, (name.removeprefix(root) for name in _names(names + separator))):
                     yield path
             if answered or await process.wait() == 0:  # else it is too old for these flags
                 return
     async for path in _walk(workspace, folder, wanted):
         yield path
+
+
+def _containing(*texts: str) -> str:
+    """A regex for fd that finds these texts in this order, with any bytes between them."""
+    escaped = (
+        "".join(c if c.isalnum() or not c.isascii() else f"\\x{ord(c):02x}" for c in text) for text in texts
+    )
+    return "(?s-u:.*)".join(filter(None, escaped))
 
 
 async def ripgrep(workspace: Workspace, folder: str) -> list[str]:
