@@ -265,7 +265,7 @@ async def test_write_keeps_what_read_does_not_show(home, use):
 @pytest.mark.parametrize("guess", ["utf-8", "cp1252", "cp1251", "cp932", "big5hkscs", "euc_jis_2004"])
 @pytest.mark.parametrize("added", ["new", "😀"])
 async def test_a_wrong_guess_of_the_encoding_garbles_nothing(home, use, monkeypatch, guess, added):
-    monkeypatch.setattr("chardet.detect", lambda *_, **__: {"encoding": guess})
+    monkeypatch.setattr("pith.workspace.text._guess", lambda sample: guess)
     for word in ("ún café".encode("latin-1"), "мир".encode("cp1251"), "、名前".encode("cp932")):
         for tool in ("write", "edit"):
             path = home.write("a.txt", word + b" old\n")

@@ -12,10 +12,10 @@ from pith.bundled.tools.reading import Window
 from pith.testing import call
 
 TEXTS = [
-    ("latin-1", "# café\nx = 1\n"),
+    ("latin-1", "# café naïve\nx = 1\n"),
     ("latin-1", "Größe: 5 °C ± 2\nSeñor\n"),
-    ("latin-1", "La température est réglée à 20°C\n"),
-    ("latin-1", "Übergrößen müssen draußen bleiben\n"),
+    ("latin-1", "température = 20°C\n"),
+    ("latin-1", "ÄÖÜ äöü ß\n"),
     ("cp1252", "“hello” – it’s €5\n"),
     ("shift_jis", "# 日本語の表示\nx = 1\n"),
     ("shift_jis", "名前 = 1\n"),
@@ -39,12 +39,19 @@ async def test_any_encoding_and_line_end_gives_the_text(home, use, codec, text):
         assert (await use("read", path="a.txt")).text == text
 
 
-@pytest.mark.parametrize("text", ["# café naïve", "température = 20°C", "ÄÖÜ äöü ß", "déjà vu"])
-async def test_a_few_letters_that_fit_several_encodings_survive_an_edit(home, use, text):
-    path = home.write("a.txt", f"{text} old\n".encode("latin-1"))
-    shown = (await use("read", path="a.txt")).text
-    await use("edit", path="a.txt", oldText=shown, newText=shown.replace("old", "new"))
-    assert path.read_bytes() == f"{text} new\n".encode("latin-1")
+@pytest.mark.parametrize(("codec", "text"), TEXTS)
+async def test_one_foreign_comment_in_a_page_of_code(home, use, codec, text):
+    code = "".join(f"def step_{n}(value):\n    return value + {n}  # the next one\n" for n in range(60))
+    path = home.write("a.py", (code + text + code).encode(codec))
+    assert (await use("read", path="a.py")).text == code + text + code
+    await use("edit", path="a.py", oldText=text, newText=text * 2)
+    assert path.read_bytes() == (code + text * 2 + code).encode(codec)
+
+
+async def test_utf16_appended_to_plain_text_is_not_taken_for_the_whole(home, use):
+    home.write("a.log", b"plain\n" * 2000 + "appended\n".encode("utf-16"))
+    result = await use("read", path="a.log")
+    assert result.is_error and "NUL" in result.text
 
 
 async def test_a_stray_byte_does_not_garble_utf8(home, use):
@@ -53,8 +60,8 @@ async def test_a_stray_byte_does_not_garble_utf8(home, use):
 
 
 async def test_the_encoding_may_show_only_far_into_the_file(home, use):
-    home.write("a.txt", b"plain\n" * 400_000 + "Grüße aus Köln\n".encode("latin-1"))
-    assert (await use("read", path="a.txt", offset=400_001)).text == "Grüße aus Köln\n"
+    home.write("a.txt", b"plain\n" * 400_000 + "déjà vu\n".encode("latin-1"))
+    assert (await use("read", path="a.txt", offset=400_001)).text == "déjà vu\n"
 
 
 async def test_ranges(home, use):

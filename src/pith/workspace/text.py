@@ -1,6 +1,8 @@
 """Between a file's bytes and its text."""
 
 import codecs
+import io
+from itertools import islice
 
 from msgspec import Struct
 
@@ -10,6 +12,16 @@ _ENCODINGS = [
     *("cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949"),
 ]
 _SAMPLE_BYTES = 8000  # in which, as for git, a NUL marks a file as binary
+_SAMPLE_LINES = 500
+# A word or two fits many encodings. Added to chardet's scores, these give a near tie to a common one.
+_HEAD_STARTS = {
+    "cp1252": 0.075,
+    "cp932": 0.075,
+    "cp1250": 0.055,
+    "cp1254": 0.055,
+    "gb18030": 0.055,
+    "big5hkscs": 0.04,
+}
 _PIECE = 1 << 16  # one wide character slows the decoding of all the text that it is in
 
 
@@ -35,18 +47,30 @@ def encoding_of(data: bytes) -> Encoding | None:
     codec: str | None = "utf-8"
     has_nul = 0 in data[:_SAMPLE_BYTES]
     if has_nul or not _is_utf8(data):
-        import chardet
-
-        codec = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False)[
-            "encoding"
-        ]
+        codec = _guess(data[:_SAMPLE_BYTES] if has_nul else _beyond_ascii(data))
     if codec is None:
         return None
     if codec in ("utf-16", "utf-32"):
         codec += "-le" if data[0] == 0xFF else "-be"
     bom = "\ufeff".encode(codec := codec.removesuffix("-sig"), "ignore")
     encoding = Encoding(codec, bom if data.startswith(bom) else b"")
-    return None if has_nul and not encoding.wide else encoding
+    fits = (has_nul or encoding.bom) if encoding.wide else not has_nul
+    return encoding if fits else None
+
+
+def _guess(sample: bytes) -> str | None:
+    import chardet
+
+    guesses = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False
+    )
+    best = max(guesses, key=lambda guess: guess["confidence"] + _HEAD_STARTS.get(guess["encoding"] or "", 0))
+    return best["encoding"]
+
+
+def _beyond_ascii(data: bytes) -> bytes:
+    """The lines that tell: chardet takes a page of code with one Russian comment for English."""
+    return b"".join(islice((line for line in io.BytesIO(data) if not line.isascii()), _SAMPLE_LINES))
 
 
 def _is_utf8(data: bytes) -> bool:
