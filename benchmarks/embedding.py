@@ -38,7 +38,7 @@ def rpc(stage: Stage, *arguments: str) -> Iterator[Callable[..., float]]:
         yield send
 
 
-_TRIPS = ("`get_state`, ms", "`get_messages`, ms", "`prompt` until settled, ms")
+_TRIPS = ("`get_state`, ms", "`get_messages`, ms", "`get_fork_messages`, ms", "`prompt` until settled, ms")
 
 
 @workload("RPC round trips on 50 turns", dict.fromkeys(_TRIPS, 1))
@@ -50,6 +50,7 @@ def trips(stage: Stage) -> dict[str, float]:
         times = (
             [send("get_state", "sessionId") for _ in range(200)],
             [send("get_messages", f"src/{turns - 1}.py") for _ in range(10)],
+            [send("get_fork_messages", "entryId") for _ in range(10)],
             [send("prompt", "Answered", message="hi") for _ in range(20)],
         )
     return dict(zip(_TRIPS, map(median, times), strict=True))

@@ -72,6 +72,9 @@ def test_the_context_follows_the_rules_live_reopened_and_forked(tmp_path, seed):
         for count in range(80):
             step(session, chance, f"w{count}")
             assert observed(session) == expected(rows(session.path)[1:], session.leaf_id)
+            said = [(entry.id, getattr(entry, "message", None)) for entry in session.branch()]
+            prompts = [(id, m.content[0].text) for id, m in said if isinstance(m, UserMessage)]
+            assert [*session.prompts().items()] == prompts
         live = observed(session)
         with session.fork("/", chance.choice([None, str(tmp_path)]), leaf_id=session.leaf_id) as fork:
             assert observed(fork) == live

@@ -21,6 +21,7 @@ from pith.types.messages import Block, CustomMessage, Image, Message, SystemMess
 from pith.types.usage import Usage
 
 if TYPE_CHECKING:
+    from pith.session.prompts import Prompts
     from pith.session.stats import Stats, Tally
     from pith.session.tree import Node
 
@@ -39,6 +40,7 @@ class Session:
         self._log = log
         self._saver = Saver(log, header, path)
         self._tally: Tally | None = None
+        self._prompts: Prompts | None = None
         self._branch: list[int] = []
         self._moved = False
         self._go_to(len(log) - 1)
@@ -262,6 +264,13 @@ class Session:
         """The ids alone, for which nothing is read."""
         numbers = self._log.path_to(self._number(leaf_id)) if leaf_id else self._branch
         return [self._log.ids[number] for number in numbers]
+
+    def prompts(self) -> dict[str, str]:
+        """The text of the user's messages on the active branch, by entry id, oldest first."""
+        from pith.session.prompts import Prompts
+
+        self._prompts = self._prompts or Prompts(self._log)
+        return self._prompts.on(self._branch)
 
     def entries(self) -> Sequence[Entry]:
         """All entries in order of arrival. Each is read when reached."""

@@ -97,11 +97,7 @@ async def _without_folder(agent: Agent, found: Session) -> Literal["continue", "
 
 
 def _prompts(agent: Agent) -> list[Choice]:
-    return [
-        Choice(entry.id, one_line(text_of(entry.message.content)) or "(image)")
-        for entry in reversed(agent.session.branch())
-        if isinstance(entry, MessageEntry) and isinstance(entry.message, UserMessage)
-    ]
+    return [Choice(id, one_line(text) or "(image)") for id, text in reversed(agent.session.prompts().items())]
 
 
 async def fork(agent: Agent, entry_id: Annotated[str, Pick("Fork from before", _prompts)]) -> Switched:

@@ -20,10 +20,7 @@ from pith.api import (
     Input,
     PithError,
     ThinkingLevel,
-    UserMessage,
-    text_of,
 )
-from pith.api.session import MessageEntry
 from pith.modes.attachments import attachment, from_base64
 
 NO_DATA = object()  # `"data": null`, where None means no `data` at all
@@ -217,12 +214,8 @@ class Commands:
         return {"path": (await self._agent.commands.call("export", path=output_path)).path}
 
     def get_fork_messages(self) -> Data:
-        messages = [
-            {"entryId": entry.id, "text": text_of(entry.message.content)}
-            for entry in self._agent.session.branch()
-            if isinstance(entry, MessageEntry) and isinstance(entry.message, UserMessage)
-        ]
-        return {"messages": messages}
+        prompts = self._agent.session.prompts()
+        return {"messages": [{"entryId": id, "text": text} for id, text in prompts.items()]}
 
     def get_entries(self, since: str | None = None) -> Data:
         return {"entries": self._agent.session.raw_entries(since), "leafId": self._agent.session.leaf_id}
