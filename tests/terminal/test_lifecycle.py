@@ -135,6 +135,17 @@ def test_ctrl_z_gives_the_terminal_to_the_shell_and_fg_takes_it_back(start):
     terminal.until(lambda: terminal.cursor_line == "shell>")
 
 
+def test_ctrl_z_works_in_a_picker_too(start):
+    terminal = start("--norc", "-i", command="bash", env={"PS1": "shell> "}, ready=False)
+    terminal.see("shell>").submit(PITH)
+    terminal.see("% of ").submit("/settings")
+    terminal.see("cancel").press("ctrl+z")
+    terminal.see("Stopped").submit("clear; fg")
+    terminal.gone("Stopped").see("cancel").press("escape")
+    terminal.gone("cancel").press("ctrl+d")
+    terminal.until(lambda: terminal.cursor_line == "shell>")
+
+
 def test_fullscreen_gets_a_notice(start):
     terminal = start("--tui-mode", "fullscreen")
     assert "no full-screen mode" in terminal.text and b"\x1b[?1049h" not in terminal.raw

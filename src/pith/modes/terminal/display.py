@@ -191,12 +191,18 @@ class Display:
         self._keys += keys
         while self._keys and not self._hold and not self._closed.done():
             if self._dialogs:
-                self._dialogs[-1].handle(self._keys.popleft(), self.look)
+                self._to_dialog(self._keys.popleft())
             elif search := self.composer.awaited_by(self._keys[0], self.look):
                 self.hold_keys(search, _LONGEST_SEARCH)
             else:
                 self._handle(self._keys.popleft())
         self._paint_or_fail()
+
+    def _to_dialog(self, key: Key) -> None:
+        if self.look.bindings.matches(key, "app.suspend"):
+            self.terminal.suspend()
+        else:
+            self._dialogs[-1].handle(key, self.look)
 
     def _typing_elsewhere(self, asker: object) -> bool:
         if self._hold:
