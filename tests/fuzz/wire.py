@@ -134,7 +134,7 @@ def session_file(data):
         with session:
             json.loads(encode([session.raw_tree(), session.raw_entries(), session.stats()]))
             session.fork(folder, None)
-            b"".join(page(session))
+            b"".join(page(session, ""))
             added = session.add_message(UserMessage("More"))
             model = model_for(APIS[len(data) % len(APIS)])
             body = body_for(model, session.context.messages)

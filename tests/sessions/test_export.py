@@ -8,6 +8,8 @@ from playwright.sync_api import expect, sync_playwright
 from support.outside import program
 from support.session_files import Script, rows
 
+from pith.term.theme import ROLES
+
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 DIFF = " 1 def add(a, b):\n-2     return a - b\n+2     return a + b"
 
@@ -207,3 +209,29 @@ def test_share_uploads_a_secret_gist_only_when_told_to(home):
     arguments, page = json.loads(upload.read_text())
     assert arguments[:-1] == ["gist", "create"]
     assert "hello there" in page and not os.path.exists(arguments[-1])
+
+
+def colours(page):
+    return page.evaluate("(s => [s.backgroundColor, s.color])(getComputedStyle(document.body))")
+
+
+@pytest.mark.parametrize("browser", ["light", "dark"])
+def test_the_page_takes_the_theme(home, browse, browser):
+    own = {
+        "light": ["rgb(253, 252, 250)", "rgb(36, 34, 30)"],
+        "dark": ["rgb(25, 24, 22)", "rgb(231, 227, 218)"],
+    }
+    sea = {"name": "sea", "colors": dict.fromkeys(ROLES, ""), "vars": {"deep": "#024"}}
+    home.write(home.agent_dir / "themes/sea.json", sea | {"export": {"pageBg": "deep"}})
+    home.write(home.agent_dir / "themes/bad.json", sea | {"name": "bad", "export": {"pageBg": "</style>"}})
+    deep = ["rgb(0, 34, 68)", own["dark"][1]]
+    wanted = {
+        "system": own[browser],
+        "dark": own["dark"],
+        "sea": deep,
+        "light/sea": own["light"] if browser == "light" else deep,
+        "bad": own[browser],
+    }
+    for theme, expected in wanted.items():
+        home.settings(theme=theme)
+        assert colours(browse(branching(), color_scheme=browser)) == expected, theme

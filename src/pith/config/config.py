@@ -222,6 +222,10 @@ class Config:
 
         return [resource for resource in find_resources(self, kind, extra, discover) if resource.enabled]
 
+    def themes(self, flags: Mapping[str, Any]) -> "list[Resource]":
+        """The theme files, given `--theme` and `--no-themes`."""
+        return self.resources("themes", flags.get("theme") or (), not flags.get("no_themes"))
+
     def _may_hold(self, kind: Kind) -> bool:
         """A few stats that spare a bare start the import of the finder."""
         if kind == "skills" and (

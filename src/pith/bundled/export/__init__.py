@@ -31,7 +31,7 @@ class Shared(Record, frozen=True):
 @ext.command
 async def export(agent: Agent, path: str | None = None) -> Exported:
     """Save the session as a web page, or the active branch as a .jsonl file"""
-    return await _export(agent.session, path, agent.config.cwd)
+    return await _export(agent, agent.session, path, agent.config.cwd)
 
 
 @ext.subcommand("export")
@@ -44,7 +44,7 @@ async def export_file(agent: Agent, argv: list[str]) -> int:
         raise PithError(usage)
     cwd = agent.config.cwd
     with Session.open(agent.store.find(argv[0], cwd), cwd, writable=False) as session:
-        print(await _export(session, argv[1] if argv[1:] else None, cwd))
+        print(await _export(agent, session, argv[1] if argv[1:] else None, cwd))
         for warning in session.warnings:
             agent.ui.notify(warning, "warning")
     return 0
@@ -67,7 +67,7 @@ async def share(agent: Agent, *, yes: bool = False) -> Shared:
     if not yes and not await agent.ui.confirm("Upload this session as a secret gist?", warning):
         raise Cancelled
     with tempfile.TemporaryDirectory() as folder:
-        page = await _export(agent.session, "session.html", folder)
+        page = await _export(agent, agent.session, "session.html", folder)
         done = await here.run(["gh", "gist", "create", page.path], env={"GH_PROMPT_DISABLED": "1"})
     links = [word for word in done.stdout.decode(errors="replace").split() if word.startswith("http")]
     if done.code or not links:
@@ -77,12 +77,13 @@ async def share(agent: Agent, *, yes: bool = False) -> Shared:
     return Shared(links[-1], f"{viewer}#{links[-1].rpartition('/')[2]}" if viewer else None)
 
 
-async def _export(session: Session, path: str | None, cwd: str) -> Exported:
+async def _export(agent: Agent, session: Session, path: str | None, cwd: str) -> Exported:
+    from pith.bundled.export.colors import theme_rules
     from pith.bundled.export.page import page
 
     if not (await session.stats_gently()).total_messages:
         raise PithError("There is nothing to export yet")
     path = destination(session, path, cwd)
-    pieces = session.branch_lines() if path.lower().endswith(".jsonl") else page(session)
+    pieces = session.branch_lines() if path.lower().endswith(".jsonl") else page(session, theme_rules(agent))
     await asyncio.to_thread(write_private, path, pieces)
     return Exported(path)

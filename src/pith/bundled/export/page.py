@@ -41,9 +41,10 @@ style-src '{style_hash}'; script-src '{script_hash}'; base-uri 'none'; form-acti
 """
 
 
-def page(session: Session) -> Iterator[bytes]:
+def page(session: Session, theme_rules: str) -> Iterator[bytes]:
     """The session is looked at now; the pieces can then be drawn on any thread."""
     style, script = (files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js"))
+    style += theme_rules
     stats = session.stats()
     figures = {
         "prompts": f"{stats.user_messages:,}",

@@ -116,8 +116,7 @@ def _find(agent: Agent, key: str) -> Setting:
 
 def _themes(agent: Agent) -> list[str]:
     names = ["system", "dark", "light"]
-    given, discover = agent.flags.get("theme") or (), not agent.flags.get("no_themes")
-    for resource in agent.config.resources("themes", given, discover):
+    for resource in agent.config.themes(agent.flags):
         try:
             names.append(str((read_json(resource.path, dict[str, Any]) or {}).get("name", resource.name)))
         except PithError as error:

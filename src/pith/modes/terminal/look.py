@@ -102,8 +102,7 @@ class Look:
         name = (dark if dark and self._capabilities.dark else light).strip()
         self.theme = Theme.built_in(name if name in BUILT_IN else "system", self._capabilities)
         self.theme_path, problems, known = None, [], list(BUILT_IN)
-        given, discover = self._flags.get("theme") or (), not self._flags.get("no_themes")
-        for resource in self.config.resources("themes", given, discover):
+        for resource in self.config.themes(self._flags):
             try:
                 file = read_json(resource.path, term.ThemeFile)
                 if file and file.name == name and not self.theme_path:
