@@ -47,6 +47,13 @@ async def test_find(use):
     assert "not a valid glob" in (await found("{a"))[0]
 
 
+async def test_find_leaves_out_every_git_folder(home, use):
+    for name in ("src/.git/notes", "bare.git/notes"):
+        home.write(name, "")
+    assert (await use("find", pattern="notes")).text == "bare.git/notes"
+    assert (await use("find", pattern="*.git")).text == "bare.git/"
+
+
 async def test_find_gives_empty_folders_and_links(home, use):
     (home.project / "src/odd-empty").mkdir()
     for name, target in (("odd-file", "a.py"), ("odd-folder", "src"), ("odd-broken", "absent")):

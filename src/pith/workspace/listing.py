@@ -37,7 +37,9 @@ async def find_paths(
     Case aside, every wanted name contains `in_name`, and the folders above it `in_path`.
     """
     if await workspace.which("fd"):
-        argv = ["fd", *await _ignore_flags(workspace, folder), "--exclude=.git", "--print0", "--color=never"]
+        argv = ["fd", *await _ignore_flags(workspace, folder), "--print0", "--color=never"]
+        # An exclusion slows fd by a tenth. It pays only where much of .git would be printed.
+        argv += ["--exclude=.git"] * (len(in_name) < 2)
         argv += ["--ignore-case", *["--full-path"] * bool(in_path), "--", _containing(in_path, in_name)]
         argv.append(root := os.path.join(workspace.resolve(folder), ""))  # a relative one slows --full-path
         async with workspace.spawn(argv, cwd=folder, merge_stderr=False) as process:
@@ -45,8 +47,9 @@ async def find_paths(
             async for chunk in process:
                 names, separator, rest = (rest + chunk).rpartition(b"\0")
                 answered = True
-                for path in filter(wanted, (name.removeprefix(root) for name in _names(names + separator))):
-                    yield path
+                for path in (name.removeprefix(root) for name in _names(names + separator)):
+                    if "/.git/" not in f"/{path}/" and wanted(path):
+                        yield path
             if answered or await process.wait() == 0:  # else it is too old for these flags
                 return
     async for path in _walk(workspace, folder, wanted):
