@@ -48,6 +48,14 @@ async def test_one_foreign_comment_in_a_page_of_code(home, use, codec, text):
     assert path.read_bytes() == (code + text * 2 + code).encode(codec)
 
 
+@pytest.mark.parametrize("text", ["# café naïve", "température = 20°C", "ÄÖÜ äöü ß", "déjà vu"])
+async def test_a_few_letters_that_fit_several_encodings_survive_an_edit(home, use, text):
+    path = home.write("a.txt", f"{text} old\n".encode("latin-1"))
+    shown = (await use("read", path="a.txt")).text
+    await use("edit", path="a.txt", oldText=shown, newText=shown.replace("old", "new"))
+    assert path.read_bytes() == f"{text} new\n".encode("latin-1")
+
+
 async def test_utf16_appended_to_plain_text_is_not_taken_for_the_whole(home, use):
     home.write("a.log", b"plain\n" * 2000 + "appended\n".encode("utf-16"))
     result = await use("read", path="a.log")

@@ -1,4 +1,4 @@
-"""What the user said in a session, kept so that no entry is read twice to find it."""
+"""What the user said in a session, kept so that a later call reads only the new entries."""
 
 from pith.session.entries import MessageEntry
 from pith.session.log import Log
