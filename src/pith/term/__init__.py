@@ -6,6 +6,7 @@ from pith.types.lazy import exports
 
 if TYPE_CHECKING:
     from pith.term.bindings import Bindings
+    from pith.term.capabilities import is_dark
     from pith.term.diff import diff_lines
     from pith.term.editor import Editor
     from pith.term.keys import Key
@@ -17,13 +18,14 @@ if TYPE_CHECKING:
     from pith.term.tables import table
     from pith.term.terminal import Terminal
     from pith.term.text import CURSOR, chop, clean, indent, link, pad, spread, truncate, width_of, wrap
-    from pith.term.theme import Theme, active_theme
+    from pith.term.theme import Theme, active_theme, theme_pair
     from pith.term.theme_file import ThemeFile
 else:
     __getattr__ = exports(
         __name__,
         {
             "pith.term.bindings": "Bindings",
+            "pith.term.capabilities": "is_dark",
             "pith.term.diff": "diff_lines",
             "pith.term.editor": "Editor",
             "pith.term.keys": "Key",
@@ -35,7 +37,7 @@ else:
             "pith.term.tables": "table",
             "pith.term.terminal": "Terminal",
             "pith.term.text": "CURSOR chop clean indent link pad spread truncate width_of wrap",
-            "pith.term.theme": "Theme active_theme",
+            "pith.term.theme": "Theme active_theme theme_pair",
             "pith.term.theme_file": "ThemeFile",
         },
     )

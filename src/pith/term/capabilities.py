@@ -45,6 +45,11 @@ def detect(env: Mapping[str, str]) -> Capabilities:
     )
 
 
+def is_dark(color: Rgb) -> bool:
+    red, green, blue = color
+    return 0.3 * red + 0.59 * green + 0.11 * blue < 128
+
+
 def parse_background(reply: str) -> Rgb | None:
     """Read a colour as terminals report it: "1e1e/1e1e/2e2e"."""
     try:

@@ -8,7 +8,7 @@ import termios
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from pith.term.capabilities import detect, parse_background
+from pith.term.capabilities import detect, is_dark, parse_background
 from pith.term.keys import Key, KeyDecoder, Reply
 from pith.term.screen import Screen
 from pith.term.text import one_line
@@ -162,6 +162,5 @@ class Terminal:
             self.write(_ASK_BACKGROUND)
             self._on_change()
         elif background := parse_background(reply.value):
-            red, green, blue = capabilities.background = background
-            capabilities.dark = 0.3 * red + 0.59 * green + 0.11 * blue < 128
+            capabilities.background, capabilities.dark = background, is_dark(background)
             self._on_change()

@@ -30,6 +30,12 @@ _PALETTES = {
 BUILT_IN = ("system", *_PALETTES)
 
 
+def theme_pair(setting: str | None) -> tuple[str, str]:
+    """The names of the themes for a light background and for a dark one."""
+    light, _, dark = (setting or "system").partition("/")
+    return light.strip(), (dark or light).strip()
+
+
 class Theme:
     """Styles nest: `theme.fg("muted", f"a {theme.fg('accent', 'b')} c")` leaves "c" muted."""
 

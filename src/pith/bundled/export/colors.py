@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from pith.api import Agent, PithError
 from pith.api.config import read_json
-from pith.api.term import ThemeFile
+from pith.api.term import ThemeFile, is_dark, theme_pair
 
 _ROLES = {
     "paper": "pageBg",
@@ -22,18 +22,17 @@ _ROLES = {
 
 
 def theme_rules(agent: Agent) -> str:
-    light, _, dark = (agent.flags.get("use_theme") or agent.config.settings.theme or "").partition("/")
-    rules = _rule(agent, light.strip())
-    if dark:
-        return "".join(
-            f"@media (prefers-color-scheme: {scheme}) {{ {rule} }}\n"
-            for scheme, rule in (("light", rules), ("dark", _rule(agent, dark.strip())))
-        )
-    return rules
+    light, dark = theme_pair(agent.flags.get("use_theme") or agent.config.settings.theme)
+    if light == dark:
+        return _rule(agent, light)
+    return "".join(
+        f"@media (prefers-color-scheme: {scheme}) {{ {_rule(agent, name)} }}\n"
+        for scheme, name in (("light", light), ("dark", dark))
+    )
 
 
 def _rule(agent: Agent, name: str) -> str:
-    for resource in agent.config.themes(agent.flags) if name else ():
+    for resource in agent.config.themes(agent.flags):
         with suppress(PithError):  # The terminal and `pith doctor` report it.
             if (theme := read_json(resource.path, ThemeFile)) and theme.name == name:
                 return f":root {{ {_declarations(theme)} }}"
@@ -47,5 +46,5 @@ def _declarations(theme: ThemeFile) -> str:
     scheme = theme.appearance
     if scheme not in ("light", "dark"):
         ground = rgb.get("pageBg") or rgb.get("userMessageBg")
-        scheme = "light dark" if not ground else "light" if sum(ground) > 3 * 127 else "dark"
+        scheme = "light dark" if not ground else "dark" if is_dark(ground) else "light"
     return " ".join([f"color-scheme: {scheme};", *declared])

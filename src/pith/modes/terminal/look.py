@@ -12,7 +12,7 @@ from pith.config import Config, read_json
 from pith.term.bindings import Bindings
 from pith.term.capabilities import Capabilities
 from pith.term.text import clean, wrap
-from pith.term.theme import BUILT_IN, Theme, activate
+from pith.term.theme import BUILT_IN, Theme, activate, theme_pair
 from pith.workspace import home_relative
 
 
@@ -98,8 +98,8 @@ class Look:
         return [f"{path}: {warning}" for warning in self.bindings.warnings]
 
     def _load_theme(self) -> list[str]:
-        light, _, dark = (self._chosen_theme or self.settings.theme or "system").partition("/")
-        name = (dark if dark and self._capabilities.dark else light).strip()
+        light, dark = theme_pair(self._chosen_theme or self.settings.theme)
+        name = dark if self._capabilities.dark else light
         self.theme = Theme.built_in(name if name in BUILT_IN else "system", self._capabilities)
         self.theme_path, problems, known = None, [], list(BUILT_IN)
         for resource in self.config.themes(self._flags):
